@@ -1,0 +1,19 @@
+"""Native PyTorch ops for forced alignment, CTC scoring and edit distance, compiled on first use."""
+
+from alignd_ops.ctc import TokenSpan, ctc_loss, forced_align, merge_tokens
+from alignd_ops.edit import Alignments, Edit, align_texts, align_tokens, edit_distance, error_counts
+from alignd_ops.jit import BuildError
+
+__all__ = [
+    "Alignments",
+    "BuildError",
+    "Edit",
+    "TokenSpan",
+    "align_texts",
+    "align_tokens",
+    "ctc_loss",
+    "edit_distance",
+    "error_counts",
+    "forced_align",
+    "merge_tokens",
+]

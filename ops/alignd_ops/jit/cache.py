@@ -1,0 +1,59 @@
+"""The folder of built libraries. A hit reads one file; a miss builds under a lock and publishes by rename."""
+
+import errno
+import fcntl
+import os
+import shutil
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from alignd_ops.jit.errors import BuildError
+
+
+def cache_dir() -> Path:
+    if chosen := os.environ.get("ALIGND_CACHE_DIR"):
+        return Path(os.path.expanduser(chosen)).absolute()
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")).absolute() / "alignd"
+
+
+def library_path(key: str) -> Path:
+    return cache_dir() / f"{key}.so"
+
+
+def get_or_build(key: str, build: Callable[[Path], Path]) -> Path:
+    """The library named `key`. If it is absent, `build` makes it in the fresh folder that it is given."""
+    library = library_path(key)
+    if os.path.isfile(library):
+        return library
+    try:
+        library.parent.mkdir(parents=True, exist_ok=True)
+        # The system drops this lock when its holder dies, however that happens.
+        with library.with_suffix(".lock").open("a") as lock:
+            _acquire(lock.fileno())
+            if not library.is_file():
+                _build_and_publish(library, build)
+    except OSError as error:
+        raise BuildError(
+            f"cannot build in the cache folder {library.parent} ({error.strerror}). Set ALIGND_CACHE_DIR to a "
+            "writable folder, or to one that `alignd build` has filled."
+        ) from error
+    return library
+
+
+def _acquire(descriptor: int) -> None:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+    except OSError as error:
+        raise OSError(errno.ENOLCK, "its file system has no locks") from error
+
+
+def _build_and_publish(library: Path, build: Callable[[Path], Path]) -> None:
+    prefix = f"{library.stem}.building-"
+    for abandoned in library.parent.glob(f"{prefix}*"):
+        shutil.rmtree(abandoned, ignore_errors=True)
+    with tempfile.TemporaryDirectory(prefix=prefix, dir=library.parent, ignore_cleanup_errors=True) as folder:
+        built = build(Path(folder))
+        with built.open("rb") as file:
+            os.fsync(file.fileno())
+        built.replace(library)
