@@ -7,7 +7,9 @@ namespace alignd::bindings {
 namespace {
 
 struct Cpu {
-  explicit Cpu(const Tensor& place) { require(place.is_cpu(), "the scores must be on the CPU or a CUDA device"); }
+  explicit Cpu(const Tensor& place) {
+    require(place.is_cpu(), "the scores must be on the CPU or a CUDA device");
+  }
 
   static double cells(const Sequence& s) { return double(s.emissions.frames) * double(s.length + 32); }
 
@@ -23,7 +25,8 @@ struct Cpu {
         [&](cpu::ForwardSum& kernel, int64_t b) { totals[b] = kernel(batch[b]); });
   }
 
-  void inspect(std::span<const Emissions> list, std::span<const int64_t> offsets, double* norms, Inspection* found) {
+  void inspect(std::span<const Emissions> list, std::span<const int64_t> offsets, double* norms,
+               Inspection* found) {
     for_each_item<cpu::Inspector>(
         list.size(), [&](int64_t i) { return double(list[i].frames) * double(list[i].classes); },
         [&](cpu::Inspector& kernel, int64_t i) { found[i] = kernel(list[i], norms + offsets[i]); });
@@ -34,7 +37,8 @@ struct Cpu {
 std::tuple<Tensor, Tensor> merge_tokens(Tensor tokens, Tensor scores, int64_t blank) {
   require_axes(tokens, "tokens", 1, "(frames,)");
   require_axes(scores, "scores", 1, "(frames,)");
-  require(tokens.numel() == scores.numel(), "there are ", tokens.numel(), " tokens, but ", scores.numel(), " scores");
+  require(tokens.numel() == scores.numel(), "there are ", tokens.numel(), " tokens, but ", scores.numel(),
+          " scores");
   float_type(scores, "scores");
   const Integers integers(tokens, "tokens");
   const Tensor wide = on_host(scores, ScalarType::Double);
@@ -42,7 +46,8 @@ std::tuple<Tensor, Tensor> merge_tokens(Tensor tokens, Tensor scores, int64_t bl
   const double* values = pointer<double>(wide);
   int64_t runs = 0;
   for (size_t t = 0; t < path.size(); ++t) runs += path[t] != blank && (t == 0 || path[t] != path[t - 1]);
-  const Tensor spans = empty_like(wide, {runs, 3}, ScalarType::Long), means = empty_like(wide, {runs}, ScalarType::Double);
+  const Tensor spans = empty_like(wide, {runs, 3}, ScalarType::Long),
+               means = empty_like(wide, {runs}, ScalarType::Double);
   int64_t* span = pointer<int64_t>(spans);
   double* mean = pointer<double>(means);
   for (int64_t begin = 0, end = 0; begin < std::ssize(path); begin = end) {

@@ -9,8 +9,10 @@ namespace alignd::bindings {
 
 template <class Backend>
 std::tuple<Tensor, Tensor> forced_align(Tensor log_probs, Tensor targets, std::optional<Tensor> input_lengths,
-                                        std::optional<Tensor> target_lengths, int64_t blank, bool label_loop) {
-  const auto batch = Sequences::padded(log_probs, false, targets, input_lengths, target_lengths, blank, label_loop);
+                                        std::optional<Tensor> target_lengths, int64_t blank,
+                                        bool label_loop) {
+  const auto batch =
+      Sequences::padded(log_probs, false, targets, input_lengths, target_lengths, blank, label_loop);
   Backend backend(log_probs);
   const int64_t width = log_probs.size(1), element = log_probs.element_size();
   Tensor paths = empty_like(log_probs, {batch.size(), width}, ScalarType::Int);
@@ -34,7 +36,8 @@ std::tuple<Tensor, Tensor> forced_align(Tensor log_probs, Tensor targets, std::o
   for (int64_t b = 0; b < batch.size(); ++b) {
     if (const double total = pointer<double>(host)[b]; !std::isfinite(total)) batch.refuse_score(b, total);
   }
-  return {targets.scalar_type() == ScalarType::Int ? paths : torch::stable::to(paths, ScalarType::Long), scores};
+  return {targets.scalar_type() == ScalarType::Int ? paths : torch::stable::to(paths, ScalarType::Long),
+          scores};
 }
 
 template <class Backend>
@@ -46,10 +49,10 @@ Tensor forward_sums(const Tensor& place, const Sequences& batch) {
 }
 
 template <class Backend>
-Tensor ctc_forward(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, int64_t blank,
-                   bool label_loop) {
-  return forward_sums<Backend>(
-      log_probs, Sequences::padded(log_probs, true, targets, input_lengths, target_lengths, blank, label_loop));
+Tensor ctc_forward(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths,
+                   int64_t blank, bool label_loop) {
+  return forward_sums<Backend>(log_probs, Sequences::padded(log_probs, true, targets, input_lengths,
+                                                            target_lengths, blank, label_loop));
 }
 
 template <class Backend>
@@ -77,13 +80,13 @@ std::tuple<Tensor, Tensor> ragged_inspect(std::vector<Tensor> emissions) {
 }
 
 template <class Backend>
-std::tuple<Tensor, Tensor, Tensor, Tensor> ragged_align(std::vector<Tensor> emissions, Tensor targets, Tensor items,
-                                                        Tensor norms) {
+std::tuple<Tensor, Tensor, Tensor, Tensor> ragged_align(std::vector<Tensor> emissions, Tensor targets,
+                                                        Tensor items, Tensor norms) {
   const auto batch = Sequences::ragged(emissions, targets, items);
   const Tensor& place = emissions[0];
   const std::vector<int64_t> offsets = frame_offsets(emissions);
-  require(norms.scalar_type() == ScalarType::Double && norms.numel() == offsets.back() && norms.is_contiguous() &&
-              norms.device() == place.device(),
+  require(norms.scalar_type() == ScalarType::Double && norms.numel() == offsets.back() &&
+              norms.is_contiguous() && norms.device() == place.device(),
           "norms must be what ragged_inspect gave for these emissions");
   Backend backend(place);
   int64_t frames = 0;
@@ -94,7 +97,8 @@ std::tuple<Tensor, Tensor, Tensor, Tensor> ragged_align(std::vector<Tensor> emis
   const Tensor confidences = empty_like(place, {batch.label_count()}, ScalarType::Double);
 
   std::vector<AlignmentOutput> outputs;
-  AlignmentOutput next{pointer<int32_t>(paths), nullptr, pointer<int64_t>(spans), pointer<double>(confidences), nullptr};
+  AlignmentOutput next{pointer<int32_t>(paths), nullptr, pointer<int64_t>(spans),
+                       pointer<double>(confidences), nullptr};
   for (int64_t b = 0; b < batch.size(); ++b) {
     next.norms = pointer<double>(norms) + offsets[batch.source(b)];
     outputs.push_back(next);

@@ -11,16 +11,18 @@ class Sequences {
  public:
   // `targets` is (B, L), or all targets one after another.
   static Sequences padded(const Tensor& log_probs, bool time_major, const Tensor& targets,
-                          const std::optional<Tensor>& input_lengths, const std::optional<Tensor>& target_lengths,
-                          int64_t blank, bool label_loop) {
-    require_axes(log_probs, "log_probs", 3, time_major ? "(frames, batch, classes)" : "(batch, frames, classes)");
+                          const std::optional<Tensor>& input_lengths,
+                          const std::optional<Tensor>& target_lengths, int64_t blank, bool label_loop) {
+    require_axes(log_probs, "log_probs", 3,
+                 time_major ? "(frames, batch, classes)" : "(batch, frames, classes)");
     const Emissions first = read_emissions(log_probs, "log_probs", time_major ? 0 : 1);
     const int64_t batch = log_probs.size(time_major);
     const int64_t step = first.data ? log_probs.stride(time_major) * int64_t(log_probs.element_size()) : 0;
     const bool packed = targets.dim() == 1 && target_lengths;
     if (!packed) {
       require_axes(targets, "targets", 2, "(batch, labels)");
-      require(targets.size(0) == batch, "log_probs has ", batch, " sequences, but targets has ", targets.size(0));
+      require(targets.size(0) == batch, "log_probs has ", batch, " sequences, but targets has ",
+              targets.size(0));
     }
     const int64_t width = targets.size(targets.dim() - 1);
     const auto frames = read_lengths(input_lengths, "input_lengths", batch, first.frames);
@@ -33,7 +35,8 @@ class Sequences {
       Emissions emissions = first;
       emissions.data = static_cast<const char*>(first.data) + b * step;
       emissions.frames = frames[b];
-      result.add(emissions, labels.subspan(packed ? result.labels_.size() : b * width), lengths[b], blank, label_loop);
+      result.add(emissions, labels.subspan(packed ? result.labels_.size() : b * width), lengths[b], blank,
+                 label_loop);
     }
     if (packed) result.require_all_used(labels);
     return result;
@@ -81,7 +84,8 @@ class Sequences {
     int64_t repeats = 0;
     for (int64_t j = 0; s.label_loop && j < s.length; ++j) repeats += s.repeats(j);
     require(s.length + repeats <= s.emissions.frames, "sequence ", b, " has too few frames: ", s.length,
-            " labels with ", repeats, " repeats need ", s.length + repeats, ", but it has ", s.emissions.frames);
+            " labels with ", repeats, " repeats need ", s.length + repeats, ", but it has ",
+            s.emissions.frames);
     require(score < 0, "sequence ", b, " has NaN or +inf in log_probs");
     refuse("sequence ", b, " has no path: every alignment passes through a score of -inf");
   }
@@ -96,8 +100,8 @@ class Sequences {
            bool label_loop) {
     const int64_t b = size(), classes = emissions.classes, first = labels_.size();
     require(blank >= 0 && blank < classes, "blank is ", blank, ", but the classes are 0 to ", classes - 1);
-    require(length >= 0 && length <= std::ssize(labels), "sequence ", b, " has ", length, " labels, but only ",
-            std::ssize(labels), " targets are left");
+    require(length >= 0 && length <= std::ssize(labels), "sequence ", b, " has ", length,
+            " labels, but only ", std::ssize(labels), " targets are left");
     require(length <= kLargestAxis, "sequence ", b, " has ", length, " labels; the most is ", kLargestAxis);
     labels_.insert(labels_.end(), labels.begin(), labels.begin() + length);
     for (int64_t j = 0; j < length; ++j) {
@@ -110,8 +114,8 @@ class Sequences {
   }
 
   void require_all_used(std::span<const int64_t> labels) const {
-    require(labels.size() == labels_.size(), "the target lengths add up to ", label_count(), ", but there are ",
-            std::ssize(labels), " targets");
+    require(labels.size() == labels_.size(), "the target lengths add up to ", label_count(),
+            ", but there are ", std::ssize(labels), " targets");
   }
 
   std::vector<Sequence> sequences_;

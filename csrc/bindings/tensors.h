@@ -1,4 +1,5 @@
-// Checks on tensors, and their conversion to what the kernels take. A failed check reaches Python as ValueError.
+// Checks on tensors, and their conversion to what the kernels take. A failed check reaches Python as
+// ValueError.
 #pragma once
 
 #include <torch/csrc/stable/library.h>
@@ -55,7 +56,8 @@ inline Tensor on_host(const Tensor& tensor, ScalarType type) {
 // An integer tensor's values, readable on the host.
 class Integers {
  public:
-  Integers(const Tensor& tensor, const char* name) : host_(on_host(checked(tensor, name), ScalarType::Long)) {}
+  Integers(const Tensor& tensor, const char* name)
+      : host_(on_host(checked(tensor, name), ScalarType::Long)) {}
 
   std::span<const int64_t> values() const { return {pointer<const int64_t>(host_), size_t(host_.numel())}; }
 
@@ -77,8 +79,8 @@ inline std::vector<int64_t> read_lengths(const std::optional<Tensor>& tensor, co
   if (!tensor) return std::vector<int64_t>(batch, most);
   const Integers integers(*tensor, name);
   const auto values = integers.values();
-  require(tensor->dim() <= 1 && std::ssize(values) == batch, name, " must hold one length for each of the ", batch,
-          " sequences, but has ", std::ssize(values), " values on ", tensor->dim(), " axes");
+  require(tensor->dim() <= 1 && std::ssize(values) == batch, name, " must hold one length for each of the ",
+          batch, " sequences, but has ", std::ssize(values), " values on ", tensor->dim(), " axes");
   for (int64_t b = 0; b < batch; ++b) {
     require(values[b] >= 0 && values[b] <= most, name, "[", b, "] is ", values[b], ", outside 0 to ", most);
   }
@@ -109,7 +111,8 @@ inline Emissions read_emissions(const Tensor& tensor, const char* name, int64_t 
   require(classes > 0, name, " has no classes");
   require(frames <= kLargestAxis && classes <= kLargestAxis, name, " has ", frames, " frames and ", classes,
           " classes; the most of either is ", kLargestAxis);
-  return {tensor.data_ptr(), float_type(tensor, name), frames, classes, tensor.stride(frame_axis), tensor.stride(last)};
+  return {tensor.data_ptr(), float_type(tensor, name),  frames,
+          classes,           tensor.stride(frame_axis), tensor.stride(last)};
 }
 
 }  // namespace alignd::bindings

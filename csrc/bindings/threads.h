@@ -11,8 +11,8 @@
 
 namespace alignd::bindings {
 
-// Calls run(kernel, i) for every item, with one Kernel per thread. cost(i) is a guess in nanoseconds. Threads take
-// shares from a common list, so a long item holds up no others.
+// Calls run(kernel, i) for every item, with one Kernel per thread. cost(i) is a guess in nanoseconds. Threads
+// take shares from a common list, so a long item holds up no others.
 template <class Kernel, class Cost, class Run>
 void for_each_item(int64_t count, Cost cost, Run run) {
   constexpr double kShare = 20'000;  // well above what it costs to wake a thread or to take a share

@@ -23,7 +23,8 @@ class TokenPairs {
         : integers(padded, name), tokens(integers.values()) {
       require_axes(padded, name, 2, "(batch, tokens)");
       width = padded.size(1);
-      require(width <= kLongestEditInput, name, " is ", width, " tokens wide; the most is ", kLongestEditInput);
+      require(width <= kLongestEditInput, name, " is ", width, " tokens wide; the most is ",
+              kLongestEditInput);
       lengths = read_lengths(given_lengths, lengths_name, padded.size(0), width);
     }
 

@@ -41,8 +41,8 @@ ALIGND_INLINE void ctc_step(S& blank, S& label, S before, Mask repeats, S blank_
   blank = times(entering, blank_emission);
 }
 
-// How many states the best path moved up to reach a position's blank (0 or 1) and its label (0 to 2), given the
-// scores of the frame before. Among equals the lowest state wins, so labels come late.
+// How many states the best path moved up to reach a position's blank (0 or 1) and its label (0 to 2), given
+// the scores of the frame before. Among equals the lowest state wins, so labels come late.
 template <class V>
 struct Moves {
   BitsOf<V> blank;

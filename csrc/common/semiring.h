@@ -85,7 +85,8 @@ ALIGND_INLINE Scaled<V> rescale(Scaled<V> a) {
   const Bits bits = bit_cast<Bits>(a.mantissa);
   const Bits field = bits >> F::kFraction;
   const V shift = bit_cast<V>(Bits(field | bit_cast<Bits>(splat<V>(F::kShifter)))) - (F::kShifter + F::kBias);
-  return {bit_cast<V>(Bits(bits - (field << F::kFraction) + bit_cast<Bits>(splat<V>(1)))), a.exponent + shift};
+  return {bit_cast<V>(Bits(bits - (field << F::kFraction) + bit_cast<Bits>(splat<V>(1)))),
+          a.exponent + shift};
 }
 
 // 1 + x/N (1 + x/(N+1) (...)), multiplied out: the tail of exp's Taylor series from the term of degree N - 1.

@@ -10,7 +10,8 @@ namespace alignd::cpu {
 template <class T>
 class Buffer {
  public:
-  // Room for `count` values, aligned to a cache line. The old contents are not kept, and nothing is initialised.
+  // Room for `count` values, aligned to a cache line. The old contents are not kept, and nothing is
+  // initialised.
   T* reserve(int64_t count) {
     if (count > capacity_) {
       if (count > INT64_MAX / int64_t{sizeof(T)}) throw std::bad_alloc();

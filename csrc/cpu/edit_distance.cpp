@@ -1,4 +1,5 @@
-// Sets a pair's common prefix and suffix aside, numbers the symbols between them, and hands those to Levenshtein.
+// Sets a pair's common prefix and suffix aside, numbers the symbols between them, and hands those to
+// Levenshtein.
 #include "cpu/edit_distance.h"
 
 #include <tuple>

@@ -26,7 +26,8 @@ class EditDistance {
 
   // One cheapest alignment, with jiwer's choice among equals. It is appended to `edits` unless that is null.
   EditCounts align(Tokens reference, Tokens hypothesis, std::vector<Edit>* edits);
-  EditCounts align(std::string_view reference, std::string_view hypothesis, Unit unit, std::vector<Edit>* edits);
+  EditCounts align(std::string_view reference, std::string_view hypothesis, Unit unit,
+                   std::vector<Edit>* edits);
 
  private:
   struct Scratch;

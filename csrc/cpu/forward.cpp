@@ -65,7 +65,8 @@ class Summation {
     S below[kStep], blanks[kStep];
     for (int f = 0; f < kStep; ++f) {
       below[f] = S::zero();
-      blanks[f] = {splat<V>(lattice_.blank_scores(mantissas)[f]), splat<V>(lattice_.blank_scores(exponents)[f])};
+      blanks[f] = {splat<V>(lattice_.blank_scores(mantissas)[f]),
+                   splat<V>(lattice_.blank_scores(exponents)[f])};
     }
     for (int64_t j = band.begin / W * W; j < band.end; j += W) {
       V label_mantissas[kStep], label_exponents[kStep];
@@ -75,7 +76,8 @@ class Summation {
       auto [blank, label] = row[j / W];
 #pragma GCC unroll 4
       for (int f = 0; f < kStep; ++f) {
-        const S before{shift_in(below[f].mantissa, label.mantissa), shift_in(below[f].exponent, label.exponent)};
+        const S before{shift_in(below[f].mantissa, label.mantissa),
+                       shift_in(below[f].exponent, label.exponent)};
         below[f] = label;
         ctc_step<Loop>(blank, label, before, repeats, blanks[f], {label_mantissas[f], label_exponents[f]});
       }
@@ -117,7 +119,8 @@ double ForwardSum::operator()(const Sequence& sequence) {
   if (sequence.length > sequence.emissions.frames) return -kInfinity<double>;
   return with_element_type(sequence.emissions.dtype, [&]<class T>(T) {
     auto& summation = std::get<Summation<Widened<T>>>(*scratch_);
-    return sequence.label_loop ? summation.template run<true>(sequence) : summation.template run<false>(sequence);
+    return sequence.label_loop ? summation.template run<true>(sequence)
+                               : summation.template run<false>(sequence);
   });
 }
 

@@ -56,7 +56,8 @@ Inspection inspect_as(const Emissions e, double* norms, Buffer<Widened<T>>& buff
     }
     for (int64_t f = 0; f < count; ++f) {
       V sum{};
-      for (int64_t c = 0; c < width; c += W) sum += to_real(scaled_exp(load<V>(copies + f * width + c) - tops[f]));
+      for (int64_t c = 0; c < width; c += W)
+        sum += to_real(scaled_exp(load<V>(copies + f * width + c) - tops[f]));
       sums[f] = sum_lanes(sum);
     }
     for (int64_t f = 0; f < count; ++f) {

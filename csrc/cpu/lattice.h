@@ -1,10 +1,12 @@
 // What the CTC kernels share: a sequence's positions laid out for SIMD, and its emissions in matching form.
 //
 // The lattice is swept in *steps* of four frames. A step first copies the classes that the target uses into a
-// *table*, with each class's four frames side by side in one quad. A vector of positions then loads one quad per
-// label and transposes them, which costs far less than four gathers, and stays in registers for the whole step.
+// *table*, with each class's four frames side by side in one quad. A vector of positions then loads one quad
+// per label and transposes them, which costs far less than four gathers, and stays in registers for the whole
+// step.
 //
-// Frames past the end allow only the blank, at no cost. There is at least one, so every path ends in blank[L].
+// Frames past the end allow only the blank, at no cost. There is at least one, so every path ends in
+// blank[L].
 #pragma once
 
 #include "common/ctc.h"
@@ -27,8 +29,8 @@ struct Goal {
   int64_t step;
   int64_t position;
 
-  // The positions that matter during `at`. A path moves up at most one position per frame, so lower ones cannot
-  // reach the goal and higher ones cannot have been reached.
+  // The positions that matter during `at`. A path moves up at most one position per frame, so lower ones
+  // cannot reach the goal and higher ones cannot have been reached.
   Band band(int64_t at) const {
     return {std::max<int64_t>(0, position - kStep * (step - at)), std::min(position, kStep * (at + 1)) + 1};
   }
@@ -61,10 +63,12 @@ class Lattice {
   Goal end() const { return {sequence_->emissions.frames / kStep + 1, sequence_->length}; }
   int64_t table_size() const { return kStep * columns_; }
 
-  // Writes a step's table. Returns each frame's best score, in every quad: 0 if it has none, +inf if it has NaN.
+  // Writes a step's table. Returns each frame's best score, in every quad: 0 if it has none, +inf if it has
+  // NaN.
   ALIGND_INLINE V fill_table(int64_t step, Real* table) const {
     const int64_t first = step * kStep;
-    if (first + kStep > sequence_->emissions.frames) [[unlikely]] return fill_last_table(first, table);
+    if (first + kStep > sequence_->emissions.frames) [[unlikely]]
+      return fill_last_table(first, table);
     return read_frames({first, first + 1, first + 2, first + 3}, table);
   }
 
@@ -77,7 +81,8 @@ class Lattice {
     template <class U>
     ALIGND_INLINE void label_scores(const Real* table, int64_t j, U (&out)[kStep]) const {
 #pragma GCC unroll 4
-      for (int i = 0; i < kStep; ++i) out[i] = load_quads<U>([&](int q) { return table + slots[j + 4 * q + i]; });
+      for (int i = 0; i < kStep; ++i)
+        out[i] = load_quads<U>([&](int q) { return table + slots[j + 4 * q + i]; });
       transpose_quads(out);
     }
 
@@ -130,7 +135,8 @@ class Lattice {
   }
 
   ALIGND_INLINE V read_frames(const int64_t (&frames)[kStep], Real* table) const {
-    const V top = fold_max<kStep>(whole_frames_ ? transpose_frames(frames, table) : gather_frames(frames, table));
+    const V top =
+        fold_max<kStep>(whole_frames_ ? transpose_frames(frames, table) : gather_frames(frames, table));
     return top > -kInfinity<Real> ? top : V{};
   }
 
@@ -164,7 +170,8 @@ class Lattice {
         const T *c = e.frame<T>(frames[2]), *d = e.frame<T>(frames[3]);
         for (int64_t i = 0, columns = columns_; i < columns; ++i) {
           const int64_t at = sources[i];
-          const Q v = smaller(Q{widen(a[at]), widen(b[at]), widen(c[at]), widen(d[at])}, splat<Q>(kInfinity<Real>));
+          const Q v =
+              smaller(Q{widen(a[at]), widen(b[at]), widen(c[at]), widen(d[at])}, splat<Q>(kInfinity<Real>));
           store(table + kStep * i, v);
           top = larger(v, top);
         }
@@ -175,12 +182,12 @@ class Lattice {
 
   const Sequence* sequence_ = nullptr;
   bool whole_frames_ = false;
-  int64_t columns_ = 0;       // quads in a table
-  uint32_t blank_slot_ = 0;   // where the blank's quad starts in a table
-  Buffer<uint32_t> slots_;    // the same for each position's label; padded by a vector
-  Buffer<Flag> repeats_;      // all ones where a label equals the one before; padded likewise
-  Buffer<Real> caps_;  // whole frames: +inf for the columns that the target uses, else -inf
-  Buffer<int64_t> sources_;   // otherwise: each column's offset within a frame
+  int64_t columns_ = 0;      // quads in a table
+  uint32_t blank_slot_ = 0;  // where the blank's quad starts in a table
+  Buffer<uint32_t> slots_;   // the same for each position's label; padded by a vector
+  Buffer<Flag> repeats_;     // all ones where a label equals the one before; padded likewise
+  Buffer<Real> caps_;        // whole frames: +inf for the columns that the target uses, else -inf
+  Buffer<int64_t> sources_;  // otherwise: each column's offset within a frame
   Interner<int64_t> classes_;
 };
 

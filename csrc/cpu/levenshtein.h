@@ -27,8 +27,8 @@ class Levenshtein {
 
   int64_t distance() { return search(false); }
 
-  // Calls emit(Edit) for each edit, from the last to the first. At (i, j) it deletes if E[i][j] = E[i-1][j] + 1,
-  // else inserts if E[i][j-1] = E[i-1][j-1] - 1, else takes the diagonal.
+  // Calls emit(Edit) for each edit, from the last to the first. At (i, j) it deletes if E[i][j] = E[i-1][j] +
+  // 1, else inserts if E[i][j-1] = E[i-1][j-1] - 1, else takes the diagonal.
   template <class Emit>
   void trace(Emit emit) {
     int64_t i = n_, j = m_;
@@ -42,12 +42,14 @@ class Levenshtein {
       for (int64_t first = (stripes_ - 1) / group_size_ * group_size_; first >= 0; first -= group_size_) {
         const int64_t last = std::min(first + group_size_, stripes_) - 1;
         std::fill(&carries_[end(first)], &carries_[end(last)], kCarryUp);
-        std::copy_n(&checkpoints_[first / group_size_ * width()], end(first) - begin(first), &carries_[begin(first)]);
+        std::copy_n(&checkpoints_[first / group_size_ * width()], end(first) - begin(first),
+                    &carries_[begin(first)]);
         for (int64_t s = first; s <= last; ++s) {
           save_carries(s, group + (s - first) * width());
           if (s < last) sweep<false>(s, &carries_[begin(s)], end(s));
         }
-        for (int64_t s = last; s >= first && j > 0; --s) trace_stripe(s, group + (s - first) * width(), i, j, emit);
+        for (int64_t s = last; s >= first && j > 0; --s)
+          trace_stripe(s, group + (s - first) * width(), i, j, emit);
       }
     }
     for (; i > 0; --i) emit(Edit::kDeletion);
@@ -61,8 +63,12 @@ class Levenshtein {
   static constexpr int64_t kCheckpointBytes = 16 << 20;
 
   // A stripe's columns: the diagonals between the matrix's two corners, and `margin_` more on each side.
-  int64_t begin(int64_t s) const { return std::max<int64_t>(0, kStripe * s + std::min<int64_t>(0, m_ - n_) - margin_); }
-  int64_t end(int64_t s) const { return std::min(m_, kStripe * (s + 1) + std::max<int64_t>(0, m_ - n_) + margin_); }
+  int64_t begin(int64_t s) const {
+    return std::max<int64_t>(0, kStripe * s + std::min<int64_t>(0, m_ - n_) - margin_);
+  }
+  int64_t end(int64_t s) const {
+    return std::min(m_, kStripe * (s + 1) + std::max<int64_t>(0, m_ - n_) + margin_);
+  }
   int64_t width() const { return std::min(m_, kStripe + std::abs(m_ - n_) + 2 * margin_); }
   int height(int64_t s) const { return int(std::min<int64_t>(kStripe, n_ - kStripe * s)); }
 
@@ -94,8 +100,8 @@ class Levenshtein {
     return distance;
   }
 
-  // Runs stripe `s` up to column `stop`. `carries` starts at the stripe's first column. With Record the columns
-  // go to `history_`; without, the carries are replaced by those below the stripe.
+  // Runs stripe `s` up to column `stop`. `carries` starts at the stripe's first column. With Record the
+  // columns go to `history_`; without, the carries are replaced by those below the stripe.
   template <bool Record>
   void sweep(int64_t s, Carry* carries, int64_t stop) {
     const int32_t *rows = rows_ + kStripe * s, *symbols = columns_ + begin(s);

@@ -151,7 +151,8 @@ ALIGND_INLINE uint64_t byte_mask(Bytes mask) {
 #if defined(__SSE2__)
   return uint32_t(_mm_movemask_epi8(__m128i(mask)));
 #elif defined(__aarch64__)
-  const uint8x16_t bits = uint8x16_t(mask) & uint8x16_t{1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
+  const uint8x16_t bits =
+      uint8x16_t(mask) & uint8x16_t{1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
   return vaddv_u8(vget_low_u8(bits)) | uint64_t{vaddv_u8(vget_high_u8(bits))} << 8;
 #else
   uint64_t bits = 0;

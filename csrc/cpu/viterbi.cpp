@@ -1,9 +1,9 @@
 // The best path through the CTC lattice, with no back-pointers.
 //
-// The sweep keeps the *row* of scores that each step starts from. A path moves at most four positions in a step,
-// so the trace recomputes just those four to see where it came from. A long sequence is first swept keeping only
-// one row per *segment*; each segment is then swept again, last to first, over the triangle that can reach the
-// place where the path leaves it. Memory grows as (frames * labels)^(2/3).
+// The sweep keeps the *row* of scores that each step starts from. A path moves at most four positions in a
+// step, so the trace recomputes just those four to see where it came from. A long sequence is first swept
+// keeping only one row per *segment*; each segment is then swept again, last to first, over the triangle that
+// can reach the place where the path leaves it. Memory grows as (frames * labels)^(2/3).
 #include <cmath>
 #include <tuple>
 
@@ -104,11 +104,13 @@ class Search {
     return rows;
   }
 
-  // Frames whose best score is far from 0 have it taken off, so that sums neither overflow nor lose precision.
+  // Frames whose best score is far from 0 have it taken off, so that sums neither overflow nor lose
+  // precision.
   ALIGND_INLINE void fill_table(int64_t step, Real* table) {
     const V top = lattice_.fill_table(step, table);
     const auto size = load<Quad<Real>>(&top);
-    if (all_lanes(size * size < kOrdinaryScore * kOrdinaryScore)) [[likely]] return;
+    if (all_lanes(size * size < kOrdinaryScore * kOrdinaryScore)) [[likely]]
+      return;
     valid_ = valid_ && all_lanes(size < kInfinity<Real>);
     for (int64_t i = 0; i < lattice_.table_size(); i += W) store(table + i, load<V>(table + i) - top);
   }
@@ -125,7 +127,8 @@ class Search {
       blank_scores[f] = splat<V>(lattice_.blank_scores(table)[f]);
     }
     int64_t j = band.begin / W * W;
-    // A frame is one long chain of dependent instructions, so N vectors go side by side to keep the core busy.
+    // A frame is one long chain of dependent instructions, so N vectors go side by side to keep the core
+    // busy.
     const auto advance = [&]<int N>() __attribute__((always_inline)) {
       V label_scores[N][kStep];
       Best<V> blank[N], label[N];
@@ -156,8 +159,8 @@ class Search {
     store(to.label(j), splat<V>(kNever));
   }
 
-  // Takes the band's best score off all of it. Lanes outside the band are cleared first, so that the rounding,
-  // and with it the path, is the same at every vector width.
+  // Takes the band's best score off all of it. Lanes outside the band are cleared first, so that the
+  // rounding, and with it the path, is the same at every vector width.
   static void recentre(Row row, Band band) {
     const int64_t begin = band.begin / W * W, end = round_up(band.end, W);
     for (Real* scores : {row.blank(begin), row.label(begin)}) {
@@ -210,7 +213,7 @@ class Search {
   }
 
   Lattice<Real> lattice_;
-  bool valid_ = true;  // no NaN or +inf so far
+  bool valid_ = true;         // no NaN or +inf so far
   Buffer<Real> checkpoints_;  // the row that each segment starts from
   Buffer<Real> rows_;         // the rows of the current segment
   Buffer<Real> tables_;       // and its tables
@@ -232,7 +235,8 @@ double describe_path(const Sequence sequence, const AlignmentOutput out) {
   for (int64_t j = 0; out.confidences && j < sequence.length; ++j) {
     const int64_t begin = out.spans[2 * j], end = out.spans[2 * j + 1];
     double sum = 0;
-    for (int64_t t = begin; t < end; ++t) sum += std::exp(widen(emission(t, sequence.labels[j])) - out.norms[t]);
+    for (int64_t t = begin; t < end; ++t)
+      sum += std::exp(widen(emission(t, sequence.labels[j])) - out.norms[t]);
     out.confidences[j] = sum / double(end - begin);
   }
   double score = 0;

@@ -30,7 +30,8 @@ ALIGND_INLINE uint64_t leading_bytes(const uint8_t* data, uint32_t size) {
 
 inline uint64_t hash_of(const Word& word) {
   uint64_t hash = word.head;
-  for (uint32_t at = 8; at < word.size; at += 8) hash = mix(hash) + leading_bytes(word.data + at, word.size - at);
+  for (uint32_t at = 8; at < word.size; at += 8)
+    hash = mix(hash) + leading_bytes(word.data + at, word.size - at);
   return hash;
 }
 
@@ -91,7 +92,9 @@ class Words {
   // Wide spaces are first overwritten with plain ones, which may reach into the next block.
   static ALIGND_INLINE uint64_t space_mask(uint8_t* block) {
     if (block_mask(block, [](Bytes b) { return b < 0; })) {
-      const auto may_lead = [](Bytes b) { return (b == int8_t(0xc2)) | ((b > int8_t(0xe0)) & (b < int8_t(0xe4))); };
+      const auto may_lead = [](Bytes b) {
+        return (b == int8_t(0xc2)) | ((b > int8_t(0xe0)) & (b < int8_t(0xe4)));
+      };
       for (uint64_t leads = block_mask(block, may_lead); leads; leads &= leads - 1) {
         uint8_t* lead = block + std::countr_zero(leads);
         std::memset(lead, ' ', wide_space_size(lead));

@@ -69,7 +69,9 @@ def _clean(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFC", text.replace("\ufeff", ""))
 
 
-def _align(references: str | Sequence[str], hypotheses: str | Sequence[str], unit: Unit, with_edits: bool) -> Alignments:
+def _align(
+    references: str | Sequence[str], hypotheses: str | Sequence[str], unit: Unit, with_edits: bool
+) -> Alignments:
     if unit not in ("word", "char"):
         raise ValueError(f"unit is {unit!r}; choose from 'word' and 'char'")
     a, b = _pack(references, "references"), _pack(hypotheses, "hypotheses")
