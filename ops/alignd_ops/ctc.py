@@ -85,12 +85,8 @@ def ctc_loss(
     batched = log_probs.dim() != 2
     if not batched:
         log_probs, targets = log_probs.unsqueeze(1), targets.reshape(1, -1)
-    arguments = (log_probs, targets, frames, lengths, blank, label_loop)
-    if log_probs.requires_grad:
-        totals = _ForwardOnly.apply(*arguments)  # type: ignore[no-untyped-call]
-    else:
-        totals = ops.ctc_forward.default(*arguments)
-    losses: Tensor = 0 - totals
+    forward: Any = _ForwardOnly.apply if log_probs.requires_grad else ops.ctc_forward.default
+    losses: Tensor = 0 - forward(log_probs, targets, frames, lengths, blank, label_loop)
     if zero_infinity:
         losses = losses.masked_fill(losses == torch.inf, 0)
     if reduction == "mean":

@@ -1,7 +1,7 @@
 """Edit distance, error counts and alignments, of tokens and of text."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
 from typing import Literal, NamedTuple
 
@@ -80,7 +80,7 @@ def _align(
 
 def _pack(given: str | Sequence[str], name: str) -> Tensor:
     """The texts in UTF-8, each followed by a zero byte."""
-    if isinstance(given, dict | set | frozenset):
+    if isinstance(given, Mapping | set | frozenset) or not isinstance(given, Iterable):
         raise TypeError(f"{name} must be a string or a list of strings, not a {type(given).__name__}")
     texts = [given, ""] if isinstance(given, str) else [*given, ""]
     if len(texts) == 1:

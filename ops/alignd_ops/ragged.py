@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -38,17 +38,23 @@ class Paths(NamedTuple):
 
 def inspect(emissions: Sequence[Tensor]) -> Inspection:
     """Reads every value of a non-empty list of (frames, classes) matrices."""
-    return Inspection(*ops_for(emissions[0], "emissions").ragged_inspect.default(emissions))
+    return Inspection(*_ops(emissions).ragged_inspect.default(emissions))
 
 
 def best_paths(emissions: Sequence[Tensor], items: Sequence[Item], norms: Tensor) -> Paths:
-    return Paths(*ops_for(emissions[0], "emissions").ragged_align.default(emissions, *_pack(items), norms))
+    return Paths(*_ops(emissions).ragged_align.default(emissions, *_pack(items), norms))
 
 
 def log_likelihoods(emissions: Sequence[Tensor], items: Sequence[Item]) -> Tensor:
     """The log of the sum over each item's paths, not normalised; -inf if there are none."""
-    totals: Tensor = ops_for(emissions[0], "emissions").ragged_forward.default(emissions, *_pack(items))
+    totals: Tensor = _ops(emissions).ragged_forward.default(emissions, *_pack(items))
     return totals
+
+
+def _ops(emissions: Sequence[Tensor]) -> Any:
+    if len(emissions) == 0:
+        raise ValueError("emissions is an empty list")
+    return ops_for(emissions[0], "emissions")
 
 
 def _pack(items: Sequence[Item]) -> tuple[Tensor, Tensor]:

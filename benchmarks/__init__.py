@@ -1,0 +1,1 @@
+"""Times alignd_ops and its peers in the same run. `make bench` runs it."""
