@@ -1,0 +1,64 @@
+"""What can go wrong with a request. Each class carries its HTTP status."""
+
+from http import HTTPStatus
+from typing import Any, ClassVar
+
+PROBLEM_TYPE = "application/problem+json"
+
+
+class AligndError(Exception):
+    """`code` is stable, `detail` gives the cause, and `field` names the part of the request at fault."""
+
+    status: ClassVar[int] = 500
+
+    def __init__(self, code: str, detail: str, field: str | None = None) -> None:
+        super().__init__(detail)
+        self.code, self.detail, self.field = code, detail, field
+
+    def problem(self) -> dict[str, Any]:
+        return problem(self.status, self.code, self.detail, self.field)
+
+
+class Unreadable(AligndError):
+    status = 400
+
+
+class TooLarge(AligndError):
+    status = 413
+
+
+class Invalid(AligndError):
+    status = 422
+
+
+class Busy(AligndError):
+    status = 429
+
+
+class Unavailable(AligndError):
+    status = 503
+
+
+class StartError(Exception):
+    """The service cannot start. The message is for the operator."""
+
+
+def problem(status: int, code: str, detail: str, field: str | None = None) -> dict[str, Any]:
+    """An RFC 9457 problem."""
+    body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "code": code, "detail": detail}
+    return body if field is None else {**body, "field": field}
+
+
+def internal_error() -> AligndError:
+    return AligndError("internal_error", "the server failed on this request; its log has the cause")
+
+
+def check_limit(amount: float, limit: float, code: str, what: str, field: str | None = None) -> None:
+    """`what` is a plural noun, such as "frames"."""
+    if amount > limit:
+        raise TooLarge(code, f"{round(amount):,} {what} are more than the limit of {round(limit):,}", field)
+
+
+def quoted(text: str, most: int = 60) -> str:
+    """A caller's text, cut to a length that suits a message."""
+    return repr(text if len(text) <= most else text[:most] + "…")

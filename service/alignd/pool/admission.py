@@ -1,0 +1,39 @@
+"""The bound on what the server holds: requests that are arriving, queued or running, and their bytes."""
+
+from types import TracebackType
+
+from alignd.errors import Busy
+
+
+class Admission:
+    def __init__(self, most_requests: int, most_bytes: int) -> None:
+        self.most_requests, self.most_bytes = most_requests, most_bytes
+        self.requests = self.bytes = 0
+
+
+class Place:
+    """One request's share of the admission, for the length of a `with` block."""
+
+    def __init__(self, admission: Admission) -> None:
+        self._admission = admission
+        self._bytes = 0
+
+    def __enter__(self) -> "Place":
+        admission = self._admission
+        if admission.requests >= admission.most_requests:
+            raise Busy("queue_full", f"the server holds {admission.requests:,} requests, its limit; try again shortly")
+        admission.requests += 1
+        return self
+
+    def __exit__(self, kind: object, error: object, trace: TracebackType | None) -> None:
+        self._admission.requests -= 1
+        self._admission.bytes -= self._bytes
+
+    def grow(self, count: int) -> None:
+        """A request that is alone always fits, since trying again would not help it."""
+        admission = self._admission
+        if admission.bytes + count > admission.most_bytes and admission.bytes > self._bytes:
+            held, most = admission.bytes, admission.most_bytes
+            raise Busy("queue_full", f"the server holds {held:,} bytes of its {most:,}; try again shortly")
+        admission.bytes += count
+        self._bytes += count

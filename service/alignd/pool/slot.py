@@ -1,0 +1,129 @@
+"""A place for one worker, which is filled again whenever the worker dies."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, Protocol
+
+from alignd.errors import StartError
+from alignd.pool import frames
+from alignd.pool.process import Process
+from alignd.pool.ticket import Ticket
+from alignd.pool.work import Progress, Reply
+
+_log = logging.getLogger("alignd.pool")
+_FIRST_DELAY_SECONDS = 0.1
+_LONGEST_DELAY_SECONDS = 10.0
+# A worker that lived this long is replaced at once.
+_STEADY_SECONDS = 10.0
+
+
+class WorkerSpec(NamedTuple):
+    entry: str  # "module:function"
+    heavy: bool
+    threads: int
+    config: dict[str, Any]
+
+
+class Owner(Protocol):
+    def on_room(self) -> None: ...
+
+    def on_defer(self, ticket: Ticket) -> None: ...
+
+    def on_loss(self, tickets: Sequence[Ticket]) -> None: ...
+
+    def on_failed_restart(self) -> None: ...
+
+
+class Slot:
+    def __init__(self, spec: WorkerSpec, owner: Owner) -> None:
+        self.spec = spec
+        self.state: Literal["starting", "ready", "dead"] = "starting"
+        self.description: dict[str, Any] = {}
+        self.running: dict[int, Ticket] = {}
+        self.started: asyncio.Future[None] = asyncio.Future()
+        self._owner = owner
+        self._process = self._spawn()
+        self._task = asyncio.create_task(self._keep_filled())
+
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
+    def run(self, tickets: Sequence[Ticket]) -> None:
+        self.running.update((ticket.id, ticket) for ticket in tickets)
+        items = [(t.id, len(t.work.data), t.work.job, t.work.content_type, t.work.path) for t in tickets]
+        self._process.send("run", {"items": items}, [ticket.work.data for ticket in tickets])
+
+    def cancel(self, ticket: Ticket) -> None:
+        """The ticket holds its place until the worker answers. A quick batch is left to finish."""
+        if self.spec.heavy and ticket.id in self.running:
+            self._process.send("cancel", {"id": ticket.id})
+
+    async def close(self) -> None:
+        self._task.cancel()
+        self.started.cancel()
+        self.state = "dead"
+        await self._process.end()
+
+    def _spawn(self) -> Process:
+        return Process(self.spec._asdict(), self.spec.threads)
+
+    async def _keep_filled(self) -> None:
+        delay = 0.0
+        while True:
+            began = time.monotonic()
+            failure = await self._listen()
+            was_ready, self.state = self.state == "ready", "dead"
+            lost, self.running = list(self.running.values()), {}
+            self._owner.on_loss(lost)
+            ending = await self._process.end()
+            if not self.started.done():
+                self.started.set_exception(StartError(failure or f"a worker ended with {ending} while starting"))
+                return
+            _log.warning("worker %d ended with %s; starting another", self.pid, failure or ending)
+            if failure and not was_ready:
+                self._owner.on_failed_restart()
+            steady = was_ready and time.monotonic() - began > _STEADY_SECONDS
+            delay = 0 if steady else min(max(2 * delay, _FIRST_DELAY_SECONDS), _LONGEST_DELAY_SECONDS)
+            await asyncio.sleep(delay)
+            await self._respawn()
+
+    async def _respawn(self) -> None:
+        while True:
+            try:
+                self._process, self.state = self._spawn(), "starting"
+                return
+            except OSError as error:
+                _log.error("cannot start a worker: %s", error)
+                self._owner.on_failed_restart()
+                await asyncio.sleep(_LONGEST_DELAY_SECONDS)
+
+    async def _listen(self) -> str | None:
+        """Handles the worker's frames until it ends, and returns its reason if it gave one."""
+        try:
+            reader = await self._process.connect()
+            while (frame := await frames.read(reader)).kind != "failed":
+                self._handle(frame)
+        except (EOFError, OSError):
+            return None
+        return str(frame.header["detail"])
+
+    def _handle(self, frame: frames.Frame) -> None:
+        header = frame.header
+        if frame.kind == "progress":
+            if report := self.running[header["id"]].on_progress:
+                report(Progress(header["done"], header["total"]))
+            return
+        if frame.kind == "result":
+            bodies = frame.parts([item[1] for item in header["items"]])
+            for (key, _, *rest), body in zip(header["items"], bodies, strict=True):
+                self.running.pop(key).answer(Reply(body, *rest))
+        elif frame.kind == "defer":
+            self._owner.on_defer(self.running.pop(header["id"]))
+        else:
+            self.state, self.description = "ready", header
+            if not self.started.done():
+                self.started.set_result(None)
+        self._owner.on_room()

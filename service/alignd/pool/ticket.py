@@ -1,0 +1,27 @@
+"""One piece of work, from when it is queued until it is answered."""
+
+import asyncio
+import itertools
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from alignd.pool.work import Progress, Reply, Work
+
+_ids = itertools.count()
+
+
+@dataclass(eq=False, slots=True)
+class Ticket:
+    work: Work
+    size: int
+    on_progress: Callable[[Progress], None] | None = None
+    id: int = field(default_factory=_ids.__next__)
+    reply: "asyncio.Future[Reply]" = field(default_factory=asyncio.Future)
+    # The most tickets, itself included, that a worker may hold with it. It halves whenever that worker is lost.
+    company: int = sys.maxsize
+    workers_lost_alone: int = 0
+
+    def answer(self, reply: Reply) -> None:
+        if not self.reply.done():
+            self.reply.set_result(reply)

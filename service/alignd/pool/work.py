@@ -1,0 +1,64 @@
+"""What the pool carries, and what it asks of the code in a worker."""
+
+import io
+from collections.abc import Generator, Sequence
+from pathlib import Path
+from typing import Any, BinaryIO, NamedTuple, Protocol
+
+import orjson
+
+from alignd.errors import PROBLEM_TYPE, AligndError
+
+
+class Work(NamedTuple):
+    """A job's name and its undecoded body, which is in the file at `path` if there is one, and else in `data`."""
+
+    job: str
+    content_type: str
+    data: bytes | memoryview = b""
+    path: str | None = None
+
+    def read(self) -> bytes | memoryview:
+        return self.data if self.path is None else Path(self.path).read_bytes()
+
+    def open(self) -> BinaryIO:
+        return io.BytesIO(self.data) if self.path is None else Path(self.path).open("rb")
+
+
+class Reply(NamedTuple):
+    """`batch_size` counts the requests that shared this one's native call."""
+
+    body: bytes | memoryview
+    status: int = 200
+    content_type: str = "application/json"
+    batch_size: int = 1
+
+    @classmethod
+    def of_error(cls, error: AligndError, batch_size: int = 1) -> "Reply":
+        return cls(orjson.dumps(error.problem()), error.status, PROBLEM_TYPE, batch_size)
+
+
+class Defer(NamedTuple):
+    """A quick worker's answer to work that belongs on the heavy lane."""
+
+    cost: int
+
+
+class Progress(NamedTuple):
+    done: float
+    total: float
+
+
+Steps = Generator[Progress, None, Reply]
+
+
+class Handler(Protocol):
+    """Made by the entry point that the pool is given, as `entry(heavy, config)`. It is warm once it exists."""
+
+    def describe(self) -> dict[str, Any]: ...
+
+    def run_batch(self, batch: Sequence[Work]) -> Sequence[Reply | Defer]:
+        """On the quick lane."""
+
+    def run_steps(self, work: Work) -> Steps:
+        """On the heavy lane. Other jobs run, and this one can be closed, whenever it yields."""

@@ -1,0 +1,146 @@
+"""A worker process: `python -m alignd.pool.worker DESCRIPTOR`, where the descriptor is a socket to the front."""
+
+import gc
+import logging
+import os
+import pkgutil
+import select
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from alignd.errors import AligndError, StartError, internal_error
+from alignd.logs import configure_logging
+from alignd.pool import frames
+from alignd.pool.work import Defer, Handler, Reply, Steps, Work
+
+_log = logging.getLogger("alignd.worker")
+_HEAVY_NICENESS = 10
+
+
+class _Front:
+    """The worker's end of the socket."""
+
+    def __init__(self, descriptor: int) -> None:
+        self._socket = socket.socket(fileno=descriptor)
+        self._socket.set_inheritable(False)
+        self._incoming = select.poll()
+        self._incoming.register(descriptor, select.POLLIN)
+
+    def has_frame(self) -> bool:
+        return bool(self._incoming.poll(0))
+
+    def receive(self) -> frames.Frame:
+        return frames.receive(self._socket)
+
+    def send(self, kind: str, header: dict[str, Any], parts: Sequence[bytes | memoryview] = ()) -> None:
+        self._socket.sendall(b"".join(frames.encode(kind, header, parts)))
+
+    def send_results(self, replies: dict[int, Reply]) -> None:
+        items = [(key, len(reply.body), *reply[1:]) for key, reply in replies.items()]
+        self.send("result", {"items": items}, [reply.body for reply in replies.values()])
+
+    def exit_when_closed(self) -> NoReturn:
+        """Runs in a thread, so that a worker deep in a long call or a build does not outlive the front."""
+        hang_up = select.poll()
+        hang_up.register(self._socket, select.POLLHUP)
+        hang_up.poll()
+        _exit()
+
+
+def _exit() -> NoReturn:
+    if os.getpgrp() == os.getpid():
+        os.killpg(0, signal.SIGKILL)  # takes any compiler along
+    os._exit(0)
+
+
+def _work_in(frame: frames.Frame) -> dict[int, Work]:
+    items = frame.header["items"]
+    parts = frame.parts([item[1] for item in items])
+    return {key: Work(job, kind, data, path) for (key, _, job, kind, path), data in zip(items, parts, strict=True)}
+
+
+def _serve_batches(front: _Front, handler: Handler) -> NoReturn:
+    while True:
+        batch = _work_in(front.receive())
+        replies = {}
+        for key, outcome in zip(batch, handler.run_batch(list(batch.values())), strict=True):
+            if isinstance(outcome, Defer):
+                front.send("defer", {"id": key, "cost": outcome.cost})
+            else:
+                replies[key] = outcome
+        if replies:
+            front.send_results(replies)
+
+
+def _serve_in_turns(front: _Front, handler: Handler) -> NoReturn:
+    jobs: dict[int, Steps] = {}
+    while True:
+        while not jobs or front.has_frame():
+            frame = front.receive()
+            if frame.kind == "run":
+                jobs = {key: handler.run_steps(work) for key, work in _work_in(frame).items()} | jobs
+            elif cancelled := jobs.pop(frame.header["id"], None):
+                cancelled.close()
+                front.send_results({frame.header["id"]: Reply(b"", 499)})
+        key = next(iter(jobs))
+        steps = jobs.pop(key)
+        try:
+            progress = next(steps)
+        except StopIteration as finished:
+            front.send_results({key: finished.value})
+        except AligndError as error:
+            front.send_results({key: Reply.of_error(error)})
+        except Exception:
+            _log.exception("a job failed")
+            front.send_results({key: Reply.of_error(internal_error())})
+        else:
+            front.send("progress", {"id": key, "done": progress.done, "total": progress.total})
+            jobs[key] = steps
+
+
+def _serve(front: _Front) -> None:
+    start = front.receive().header
+    try:
+        handler: Handler = pkgutil.resolve_name(start["entry"])(start["heavy"], start["config"])
+    except Exception as error:
+        if not isinstance(error, StartError):
+            _log.exception("a worker failed to start")
+        front.send("failed", {"detail": str(error) or type(error).__name__})
+        return
+    gc.freeze()
+    gc.enable()
+    front.send("ready", handler.describe())
+    if start["heavy"]:
+        _lower_priority()
+        _serve_in_turns(front, handler)
+    _serve_batches(front, handler)
+
+
+def _lower_priority() -> None:
+    """Niceness belongs to a thread on Linux, and the warm-up has already started some."""
+    threads = [int(name) for name in os.listdir("/proc/self/task")] if sys.platform == "linux" else [0]
+    niceness = os.getpriority(os.PRIO_PROCESS, 0) + _HEAVY_NICENESS
+    for thread in threads:
+        try:
+            os.setpriority(os.PRIO_PROCESS, thread, niceness)
+        except OSError:  # the thread has ended
+            continue
+
+
+def main() -> None:
+    gc.disable()  # imports make nothing to collect, and run faster so
+    configure_logging()
+    front = _Front(int(sys.argv[1]))
+    threading.Thread(target=front.exit_when_closed, daemon=True).start()
+    try:
+        _serve(front)
+    except (EOFError, ConnectionError):
+        _exit()
+
+
+if __name__ == "__main__":
+    main()

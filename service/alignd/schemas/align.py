@@ -1,0 +1,45 @@
+"""POST /v1/align"""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from alignd.schemas.base import Result
+from alignd.schemas.emissions import EmissionsRequest
+from alignd.schemas.words import Word
+
+
+class AlignRequest(EmissionsRequest):
+    frame_seconds: Annotated[float, Field(ge=1e-6, le=1e6)] | None = None
+    """The time from one frame to the next. It adds `start` and `end` to the result."""
+    include: list[Literal["path"]] = Field(default_factory=list)
+
+
+class Token(Result):
+    id: int
+    text: str | None = None
+    """Only with `vocabulary`."""
+    start_frame: int
+    end_frame: int
+    start: float | None = None
+    end: float | None = None
+    confidence: float
+    """The mean softmax probability over its frames."""
+
+
+class FramedWord(Word):
+    start_frame: int | None
+    end_frame: int | None
+
+
+class AlignResult(Result):
+    score: float
+    """The best path's log-score."""
+    frames: int
+    exact: bool
+    """False when the search was pruned."""
+    tokens: list[Token]
+    path: list[int] | None = None
+    """Each frame's class, when included."""
+    words: list[FramedWord] | None = None
+    """Only with `text`."""

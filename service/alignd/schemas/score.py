@@ -1,0 +1,33 @@
+"""POST /v1/ctc/score"""
+
+from typing import Annotated
+
+from pydantic import Discriminator, Field, Tag
+
+from alignd.schemas.base import LIST, STRING, Result, json_kind
+from alignd.schemas.emissions import EmissionsRequest, Labels
+
+Candidate = Annotated[
+    Annotated[Labels, Tag(LIST)] | Annotated[str, Tag(STRING)],
+    Discriminator(json_kind, custom_error_type="type", custom_error_message="Must be a list of classes or a text"),
+]
+
+
+class ScoreRequest(EmissionsRequest):
+    candidates: Annotated[list[Candidate], Field(min_length=1, fail_fast=True)] | None = None
+    """In place of `targets` or `text`: several of them, to compare."""
+
+
+class CandidateScore(Result):
+    log_likelihood: float | None
+    posterior: float
+    """Its share of all the candidates' likelihood; 0 if it is impossible."""
+
+
+class ScoreResult(Result):
+    frames: int
+    log_likelihood: float | None = None
+    """The log of the sum over all paths; null if there are none. Not with `candidates`."""
+    best: int | None = None
+    """The first of the likeliest candidates; null if all are impossible."""
+    candidates: list[CandidateScore] | None = None

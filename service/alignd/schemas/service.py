@@ -1,0 +1,87 @@
+"""Errors, batches, and what the server says about itself."""
+
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, PositiveFloat, PositiveInt
+
+from alignd.schemas.base import Request, Result
+
+T = TypeVar("T")
+
+
+class Problem(Result):
+    """RFC 9457."""
+
+    type: str
+    title: str
+    status: int
+    code: str
+    """Stable, and meant for programs."""
+    detail: str
+    field: str | None = None
+
+
+class BatchRequest(Request, Generic[T]):
+    items: list[T]
+
+
+class FailedItem(Result):
+    error: Problem
+
+
+class BatchResult(Result, Generic[T]):
+    results: list[T | FailedItem]
+
+
+AnyBatch = BatchRequest[Any]
+
+
+class Limits(BaseModel):
+    max_json_bytes: PositiveInt = 256 << 20
+    max_upload_bytes: PositiveInt = 2 << 30
+    max_audio_seconds: PositiveFloat = 10 * 3600
+    max_frames: PositiveInt = 2_000_000
+    max_tokens: PositiveInt = 1_000_000
+    max_batch_items: PositiveInt = 10_000
+    max_utterances: PositiveInt = 1_000_000
+    max_cells: PositiveInt = 2 * 10**12
+    max_queue_requests: PositiveInt = 2048
+    max_queue_bytes: PositiveInt = 8 << 30
+
+
+class ModelInfo(Result):
+    name: str
+    state: Literal["ready", "failed"]
+    detail: str | None = None
+    """Why it failed."""
+    sample_rate: int | None = None
+    frame_seconds: float | None = None
+
+
+class WorkerInfo(Result):
+    pid: int
+    lane: Literal["quick", "heavy"]
+    device: str | None
+    kernels: str | None
+    """The instruction set level of its CPU kernels."""
+    threads: int
+    state: Literal["starting", "ready", "dead"]
+
+
+class QueueInfo(Result):
+    """What is arriving, waiting or running."""
+
+    requests: int
+    bytes: int
+
+
+class Info(Result):
+    version: str
+    limits: Limits
+    models: list[ModelInfo]
+    workers: list[WorkerInfo]
+    queue: QueueInfo
+
+
+class Health(Result):
+    status: Literal["ok"] = "ok"

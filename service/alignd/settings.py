@@ -1,0 +1,39 @@
+"""The server's settings. Each is also an ALIGND_* environment variable."""
+
+from typing import Annotated, Any
+
+from pydantic import Field, PositiveInt, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from alignd.schemas.service import Limits
+
+DEFAULT_MODEL = "facebook/wav2vec2-base-960h"
+
+
+class Settings(BaseSettings, Limits):
+    model_config = SettingsConfigDict(env_prefix="ALIGND_", env_ignore_empty=True)
+
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=0, le=65535)
+    workers: PositiveInt | None = None
+    # None asks for the default model, which alone may fail to load without stopping the start.
+    model: Annotated[list[str] | None, NoDecode] = None
+
+    @field_validator("model", mode="before")
+    @classmethod
+    def _split_names(cls, value: Any) -> Any:
+        return [name.strip() for name in value.split(",") if name.strip()] if isinstance(value, str) else value
+
+    @field_validator("model")
+    @classmethod
+    def _read_none(cls, names: list[str] | None) -> list[str] | None:
+        if names is None:
+            return None
+        real = [name for name in dict.fromkeys(names) if name.lower() != "none"]
+        if real and len(real) < len(set(names)):
+            raise ValueError("'none' cannot be combined with a model")
+        return real
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(**self.model_dump(include=set(Limits.model_fields)))
