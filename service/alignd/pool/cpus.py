@@ -22,7 +22,9 @@ def _quotas(root: Path) -> Iterator[float]:
             continue
         group = Path(name.lstrip("/"))
         for folder in (mounts / controllers / level for level in (group, *group.parents)):
-            match _words(folder / "cpu.max") or _words(folder / "cpu.cfs_quota_us") + _words(folder / "cpu.cfs_period_us"):
+            match _words(folder / "cpu.max") or _words(folder / "cpu.cfs_quota_us") + _words(
+                folder / "cpu.cfs_period_us"
+            ):
                 case [quota, period] if quota.isdigit():
                     yield int(quota) / int(period)
 

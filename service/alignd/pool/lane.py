@@ -79,7 +79,9 @@ class Lane:
             ticket.company = max(len(tickets) // 2, 1)
             ticket.workers_lost_alone += len(tickets) == 1
             if ticket.workers_lost_alone >= _MOST_WORKERS_LOST_ALONE:
-                detail = f"{ticket.workers_lost_alone} workers died on this request; it may need more memory than there is"
+                detail = (
+                    f"{ticket.workers_lost_alone} workers died on this request; it may need more memory than there is"
+                )
                 ticket.answer(Reply.of_error(AligndError("worker_died", detail)))
             if not ticket.reply.done():
                 self._queue.appendleft(ticket)

@@ -1,0 +1,3 @@
+from alignd.cli.main import main
+
+main()

@@ -1,0 +1,84 @@
+"""The routes that workers answer. A route's job is its path after /v1/."""
+
+import base64
+import struct
+from typing import Any, NamedTuple
+
+from pydantic import BaseModel
+
+from alignd.schemas.align import AlignRequest, AlignResult
+from alignd.schemas.audio import AudioRequest, AudioResult
+from alignd.schemas.score import ScoreRequest, ScoreResult
+from alignd.schemas.service import BatchRequest, BatchResult
+from alignd.schemas.wer import WerRequest, WerResult
+
+
+class JobRoute(NamedTuple):
+    job: str
+    summary: str
+    request: type[BaseModel]
+    result: type[BaseModel]
+    examples: dict[str, Any]  # JSON bodies, by title; a route with none takes only a form
+    file: str | None = None  # the file part of its form, if it takes one
+    heavy: bool = False  # it runs on the heavy lane whatever its size, and can stream progress
+
+    @property
+    def path(self) -> str:
+        return f"/v1/{self.job}"
+
+    def batch(self) -> "JobRoute":
+        return JobRoute(
+            f"{self.job}/batch",
+            f"{self.summary}, many at once",
+            BatchRequest.__class_getitem__(self.request),  # type: ignore[arg-type]
+            BatchResult.__class_getitem__(self.result),  # type: ignore[arg-type]
+            {"Several items": {"items": list(self.examples.values())}},
+        )
+
+
+_SCORES = [[-1, 0, -1], [0, 0, -1], [-1, -1, 0]]
+_BASE64 = base64.b64encode(struct.pack("<9f", *(value for row in _SCORES for value in row))).decode()
+_SPELT = {
+    "emissions": [[0, 0, 5, 0], [0, 0, 0, 5], [0, 5, 0, 0], [5, 0, 0, 0], [0, 0, 0, 5]],
+    "vocabulary": ["<pad>", "|", "H", "I"],
+}
+
+_BATCHED = (
+    JobRoute(
+        "align",
+        "Align emissions with a target",
+        AlignRequest,
+        AlignResult,
+        {
+            "Targets": {"emissions": _SCORES, "targets": [1, 2], "frame_seconds": 0.02, "include": ["path"]},
+            "Text": {**_SPELT, "text": "Hi, I", "frame_seconds": 0.02},
+            "Base64": {"emissions": {"dtype": "float32", "shape": [3, 3], "data": _BASE64}, "targets": [1, 2]},
+        },
+        file="emissions",
+    ),
+    JobRoute(
+        "ctc/score",
+        "Score a target against emissions",
+        ScoreRequest,
+        ScoreResult,
+        {"Targets": {"emissions": _SCORES, "targets": [1, 2]}, "Candidates": {**_SPELT, "candidates": ["hi", "hi i"]}},
+        file="emissions",
+    ),
+    JobRoute(
+        "wer",
+        "Word or character error rate",
+        WerRequest,
+        WerResult,
+        {
+            "Lists": {"reference": ["a", "b c d e"], "hypothesis": ["x", "b c d e"]},
+            "Ids, with the alignment": {
+                "reference": {"u1": "the cat sat"},
+                "hypothesis": {"u1": "the hat sat down"},
+                "include": ["alignment"],
+            },
+        },
+    ),
+)
+_AUDIO = JobRoute("align/audio", "Align a recording with its transcript", AudioRequest, AudioResult, {}, "audio", True)
+
+ROUTES = (_AUDIO, *_BATCHED, *(route.batch() for route in _BATCHED))

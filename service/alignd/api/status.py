@@ -1,0 +1,53 @@
+"""The routes that the front answers by itself."""
+
+from fastapi import APIRouter
+
+from alignd import __version__
+from alignd.errors import PROBLEM_TYPE, Unavailable
+from alignd.pool.admission import Admission
+from alignd.pool.pool import Pool
+from alignd.pool.slot import Slot
+from alignd.schemas.service import Health, Info, Limits, QueueInfo, WorkerInfo
+
+_NOT_READY = {
+    "description": "Not ready",
+    "content": {PROBLEM_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},
+}
+
+
+def status_routes(pool: Pool, admission: Admission, limits: Limits) -> APIRouter:
+    router = APIRouter(tags=["status"])
+
+    @router.get("/healthz", summary="Whether the server is alive", operation_id="healthz")
+    async def healthz() -> Health:
+        return Health()
+
+    @router.get("/readyz", summary="Whether warm workers can serve", operation_id="readyz", responses={503: _NOT_READY})
+    async def readyz() -> Health:
+        if not pool.ready:
+            warm = sum(slot.state == "ready" for slot in pool.slots)
+            raise Unavailable("not_ready", f"{warm} of {len(pool.slots)} workers are ready, and a lane has none")
+        return Health()
+
+    @router.get("/v1/info", summary="Version, limits, models and workers", operation_id="info")
+    async def info() -> Info:
+        return Info(
+            version=__version__,
+            limits=limits,
+            models=next((slot.description["models"] for slot in pool.slots if "models" in slot.description), []),
+            workers=[_worker(slot) for slot in pool.slots],
+            queue=QueueInfo(requests=admission.requests, bytes=admission.bytes),
+        )
+
+    return router
+
+
+def _worker(slot: Slot) -> WorkerInfo:
+    return WorkerInfo(
+        pid=slot.pid,
+        lane="heavy" if slot.spec.heavy else "quick",
+        device=slot.description.get("device"),
+        kernels=slot.description.get("kernels"),
+        threads=slot.spec.threads,
+        state=slot.state,
+    )

@@ -1,0 +1,104 @@
+"""alignd doctor"""
+
+import os
+import platform
+from collections.abc import Callable
+from importlib import import_module
+
+import typer
+
+from alignd import __version__
+
+
+class _Note(Exception):
+    """Something is absent that the service can do without."""
+
+
+def doctor() -> None:
+    """Say what was found and what is missing. Exits with 1 if the service cannot start."""
+    checks: dict[str, Callable[[], str]] = {
+        "alignd": lambda: f"{__version__} on Python {platform.python_version()}, {platform.machine()}",
+        "settings": _settings,
+        "torch": lambda: str(import_module("torch").__version__),
+        "CPU": _cpu,
+        "compiler": _compiler,
+        "kernels": _kernels,
+        "audio": _audio,
+        "models": _models,
+    }
+    healthy = True
+    for name, check in checks.items():
+        try:
+            verdict, finding = "ok", check()
+        except _Note as note:
+            verdict, finding = "note", str(note)
+        except Exception as error:
+            verdict, finding, healthy = "missing", str(error), False
+        print(f"{verdict:8}{name:10}{finding}", flush=True)
+    raise typer.Exit(0 if healthy else 1)
+
+
+def _settings() -> str:
+    from alignd.cli.serve import read_settings
+
+    read_settings()
+    return ", ".join(sorted(name for name in os.environ if name.startswith("ALIGND_"))) or "the defaults"
+
+
+def _cpu() -> str:
+    from alignd.pool.cpus import usable_cpus
+    from alignd_ops.jit import isa
+
+    return f"{usable_cpus()} usable; levels {', '.join(level.name for level in isa.host_levels())}"
+
+
+def _compiler() -> str:
+    from alignd_ops.jit import BuildError, cache, cpu, isa, toolchain
+
+    try:
+        return toolchain.run([*toolchain.find_compiler(), "--version"]).splitlines()[0]
+    except BuildError:
+        if cache.library_path(cpu.key(isa.chosen_level())).is_file():
+            raise _Note("none, and none is needed while the built kernels stay in the cache") from None
+        raise
+
+
+def _kernels() -> str:
+    from alignd_ops import error_counts, jit
+    from alignd_ops.jit import cache, cpu, isa
+
+    level = isa.chosen_level()
+    library = cache.library_path(cpu.key(level))
+    if not library.is_file():
+        folder = next(folder for folder in library.parents if folder.exists())
+        if not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise OSError(f"not built, and {library.parent} cannot be written; set ALIGND_CACHE_DIR")
+        raise _Note(f"not built yet; `alignd build` or the first start compiles {level.name} into {library.parent}")
+    if error_counts("a b c", "a x").tolist() != [[1, 1, 1, 0]]:
+        raise OSError(f"{library} gives wrong answers; delete it")
+    return f"{jit.load()}, in {library}"
+
+
+def _audio() -> str:
+    import av
+
+    return f"PyAV {av.__version__}"
+
+
+def _models() -> str:
+    from huggingface_hub import try_to_load_from_cache
+
+    from alignd.cli.serve import read_settings
+    from alignd.settings import DEFAULT_MODEL
+
+    names = read_settings().model
+    names = [DEFAULT_MODEL] if names is None else names
+    for name in names:
+        if os.path.isdir(name):
+            continue
+        if name.startswith(("/", ".", "~")):
+            raise OSError(f"there is no folder {name}")
+        weights = ("model.safetensors", "model.safetensors.index.json")
+        if not any(isinstance(try_to_load_from_cache(name, file), str) for file in weights):
+            raise _Note(f"{name} is not cached; the first start downloads it")
+    return ", ".join(names) or "none"

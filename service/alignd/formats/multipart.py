@@ -1,0 +1,122 @@
+"""multipart/form-data. Large parts go to files that have no name, and so cannot be left behind."""
+
+import io
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import IO
+
+from python_multipart import MultipartParser
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import parse_options_header
+
+from alignd.errors import Invalid, Unreadable, check_limit, quoted
+
+_CHUNK_BYTES = 1 << 20
+_MOST_PARTS = 64
+
+
+@dataclass
+class Part:
+    name: str
+    file: IO[bytes]
+    size: int = 0
+
+    def read(self, most_bytes: int) -> bytes:
+        check_limit(self.size, most_bytes, "body_too_large", f"bytes in the part {quoted(self.name)}", self.name)
+        return self.file.read()
+
+
+class Form:
+    def __init__(self, parts: list[Part]) -> None:
+        self._parts = parts
+
+    def take_all(self, name: str) -> list[Part]:
+        taken = [part for part in self._parts if part.name == name]
+        self._parts = [part for part in self._parts if part.name != name]
+        return taken
+
+    def take(self, name: str) -> Part | None:
+        taken = self.take_all(name)
+        if len(taken) > 1:
+            raise Invalid("invalid_field", f"{name} is given {len(taken)} times", name)
+        return taken[0] if taken else None
+
+    def refuse_others(self, *known: str) -> None:
+        for part in self._parts:
+            if part.name not in known:
+                detail = f"{quoted(part.name)} is not a part of this form; the parts are {', '.join(known)}"
+                raise Invalid("unknown_field", detail, part.name[:100])
+
+
+def is_form(content_type: str) -> bool:
+    return content_type.lstrip().lower().startswith("multipart/form-data")
+
+
+@contextmanager
+def read_form(source: IO[bytes], content_type: str) -> Iterator[Form]:
+    """Closes `source` once it is read."""
+    with ExitStack() as files:
+        collector = _Collector(files)
+        with source:
+            collector.parse(source, content_type)
+        yield Form(collector.parts)
+
+
+class _Collector:
+    def __init__(self, files: ExitStack) -> None:
+        self.parts: list[Part] = []
+        self._files = files
+        self._header = io.BytesIO()
+        self._name: str | None = None
+        self._ended = False
+
+    def parse(self, source: IO[bytes], content_type: str) -> None:
+        try:
+            boundary = parse_options_header(content_type)[1].get(b"boundary")
+            if not boundary:
+                raise Unreadable("bad_multipart", "the Content-Type header names no boundary")
+            parser = MultipartParser(
+                boundary,
+                {
+                    "on_header_field": self._on_header_bytes,
+                    "on_header_value": self._on_header_bytes,
+                    "on_header_end": self._on_header_end,
+                    "on_headers_finished": self._on_headers_finished,
+                    "on_part_data": self._on_data,
+                    "on_end": self._on_end,
+                },
+            )
+            while chunk := source.read(_CHUNK_BYTES):
+                parser.write(chunk)
+        except (FormParserError, ValueError) as error:
+            raise Unreadable("bad_multipart", f"the form cannot be read: {str(error)[:200]}") from None
+        if not self._ended:
+            raise Unreadable("bad_multipart", "the form ends before its closing boundary")
+        for part in self.parts:
+            part.file.seek(0)
+
+    def _on_header_bytes(self, data: bytes, start: int, end: int) -> None:
+        self._header.write(data[start:end])
+
+    def _on_header_end(self) -> None:
+        header, self._header = self._header.getvalue(), io.BytesIO()
+        if header.lower().startswith(b"content-disposition"):
+            name = parse_options_header(header)[1].get(b"name")
+            self._name = None if name is None else name.decode(errors="replace")
+
+    def _on_headers_finished(self) -> None:
+        if self._name is None:
+            raise Unreadable("bad_multipart", f"part {len(self.parts)} of the form has no name")
+        check_limit(len(self.parts) + 1, _MOST_PARTS, "too_many_parts", "parts")
+        file = self._files.enter_context(tempfile.SpooledTemporaryFile(_CHUNK_BYTES))  # noqa: SIM115
+        self.parts.append(Part(self._name, file))
+        self._name = None
+
+    def _on_data(self, data: bytes, start: int, end: int) -> None:
+        part = self.parts[-1]
+        part.size += part.file.write(data[start:end])
+
+    def _on_end(self) -> None:
+        self._ended = True

@@ -1,0 +1,1 @@
+"""Error rates: pairing utterances, and the statistics of their counts."""

@@ -1,0 +1,69 @@
+"""Which reference goes with which hypothesis."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from alignd.errors import Invalid, quoted
+from alignd.schemas.wer import Missing
+
+Side = str | list[str] | dict[str, str]
+_ADVICE = 'set missing to "empty" to score them against nothing, or to "skip" to leave them out'
+
+
+class Pairs(NamedTuple):
+    ids: Sequence[str | int]
+    references: list[str]
+    hypotheses: list[str]
+    without_reference: int = 0
+    without_hypothesis: int = 0
+
+
+def pair_up(reference: Side, hypothesis: Side, missing: Missing) -> Pairs:
+    if isinstance(reference, dict) and isinstance(hypothesis, dict):
+        return _by_id(reference, hypothesis, missing)
+    if isinstance(reference, dict) or isinstance(hypothesis, dict):
+        detail = "one side is an id → string map and the other is not, so their utterances cannot be paired"
+        raise Invalid("unpaired_utterances", detail, "hypothesis")
+    return _by_position(_listed(reference), _listed(hypothesis), missing)
+
+
+def _listed(side: str | list[str]) -> list[str]:
+    return [side] if isinstance(side, str) else side
+
+
+def _by_position(references: list[str], hypotheses: list[str], missing: Missing) -> Pairs:
+    surplus = len(references) - len(hypotheses)
+    if not surplus:
+        return Pairs(range(len(references)), references, hypotheses)
+    if missing == "error":
+        detail = f"the reference has {len(references)} utterances and the hypothesis {len(hypotheses)}; {_ADVICE}"
+        raise Invalid("unpaired_utterances", detail, "hypothesis")
+    count = (min if missing == "skip" else max)(len(references), len(hypotheses))
+    filler = [""] * abs(surplus)
+    return Pairs(
+        range(count), (references + filler)[:count], (hypotheses + filler)[:count], max(-surplus, 0), max(surplus, 0)
+    )
+
+
+def _by_id(references: dict[str, str], hypotheses: dict[str, str], missing: Missing) -> Pairs:
+    without_hypothesis = [key for key in references if key not in hypotheses]
+    without_reference = [key for key in hypotheses if key not in references]
+    if missing == "error" and (without_hypothesis or without_reference):
+        lacks = (("hypothesis", without_hypothesis), ("reference", without_reference))
+        causes = "; ".join(f"the {side} lacks {_some(ids)}" for side, ids in lacks if ids)
+        raise Invalid(
+            "unpaired_utterances", f"{causes}; {_ADVICE}", "hypothesis" if without_hypothesis else "reference"
+        )
+    ids = [key for key in references if key in hypotheses] if missing == "skip" else [*references, *without_reference]
+    return Pairs(
+        ids,
+        [references.get(key, "") for key in ids],
+        [hypotheses.get(key, "") for key in ids],
+        len(without_reference),
+        len(without_hypothesis),
+    )
+
+
+def _some(ids: list[str], most: int = 10) -> str:
+    more = f" and {len(ids) - most:,} more" if len(ids) > most else ""
+    return ("the id " if len(ids) == 1 else "the ids ") + ", ".join(map(quoted, ids[:most])) + more

@@ -1,0 +1,1 @@
+"""Audio decoding, the acoustic model, and the way from a transcript to timed words."""

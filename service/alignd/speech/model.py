@@ -1,0 +1,87 @@
+"""A Hugging Face CTC model, kept warm."""
+
+import logging
+import os
+from typing import Any
+
+import numpy as np
+import torch
+
+from alignd.speech.audio import Samples
+from alignd.speech.vocabulary import Vocabulary
+
+_log = logging.getLogger("alignd.model")
+# A whole number of frames at every usual frame rate.
+_PROBE_SECONDS = 0.48
+_SHORTEST_SECONDS = 0.1
+
+
+class AcousticModel:
+    def __init__(self, name: str) -> None:
+        """`name` is a folder, or a model on the Hub. Only safetensors are read, and no code of the model's own."""
+        self.name = name
+        self._features, tokenizer, self._network = _load(name)
+        config = self._network.config
+        self.rate: int = self._features.sampling_rate
+        self.fewest_samples = _receptive_field(config) or round(_SHORTEST_SECONDS * self.rate)
+        probe = np.random.default_rng(0).standard_normal(round(_PROBE_SECONDS * self.rate), np.float32)
+        short, long = self.emissions(probe), self.emissions(np.tile(probe, 2))
+        self.stride, rest = divmod(len(probe), len(long) - len(short))
+        if rest or not long.isfinite().all():
+            raise ValueError("it does not give finite scores at a steady frame rate")
+        self.classes = long.shape[1]
+        tokens = {token: index for token, index in tokenizer.get_vocab().items() if index < self.classes}
+        blank = tokenizer.pad_token_id if config.pad_token_id is None else config.pad_token_id
+        self.vocabulary = Vocabulary(tokens, blank)
+
+    @property
+    def frame_seconds(self) -> float:
+        return self.stride / self.rate
+
+    def emissions(self, samples: Samples) -> torch.Tensor:
+        """Logits, frames × classes. A clip is never padded, since that changes them."""
+        inputs = self._features(samples, sampling_rate=self.rate, return_tensors="pt")
+        with torch.no_grad():
+            logits: torch.Tensor = self._network(**inputs).logits[0]
+        return logits
+
+
+def _load(name: str) -> tuple[Any, Any, Any]:
+    # Else a model that lacks safetensors makes transformers ask a web service to convert it.
+    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
+    if os.path.isdir(name):
+        return _read(name, local=True)
+    if name.startswith(("/", ".", "~")):
+        raise FileNotFoundError("there is no such folder")
+    try:
+        return _read(name, local=True)
+    except Exception:  # a model that is only partly cached fails in many ways
+        _log.info("downloading %s; this happens once", name)
+        return _read(name, local=False)
+
+
+def _read(name: str, local: bool) -> tuple[Any, Any, Any]:
+    import transformers  # takes seconds, and most workers have no model
+
+    library: Any = transformers
+    library.logging.set_verbosity_error()
+    library.logging.disable_progress_bar()
+    options = {"local_files_only": local, "trust_remote_code": False}
+    network, report = library.AutoModelForCTC.from_pretrained(
+        name, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **options
+    )
+    # That embedding is used only in training.
+    if missing := sorted(key for key in report["missing_keys"] if not key.endswith("masked_spec_embed")):
+        raise ValueError(f"it is not a trained CTC model: its weights lack {', '.join(missing[:3])}")
+    features = library.AutoFeatureExtractor.from_pretrained(name, **options)
+    return features, library.AutoTokenizer.from_pretrained(name, **options), network.eval()
+
+
+def _receptive_field(config: Any) -> int | None:
+    """The samples that one frame needs, for models that start with convolutions on the waveform."""
+    if not hasattr(config, "conv_kernel"):
+        return None
+    samples = getattr(config, "squeeze_factor", 1)
+    for kernel, stride in zip(reversed(config.conv_kernel), reversed(config.conv_stride), strict=True):
+        samples = (samples - 1) * stride + kernel
+    return int(samples)

@@ -1,0 +1,150 @@
+"""Runs the items of many requests together, and gives each its own result or error."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol, TypeVar
+
+import orjson
+
+from alignd.errors import AligndError, TooLarge, check_limit, internal_error
+from alignd.pool.work import Defer, Progress, Reply, Steps, Work
+from alignd.schemas.base import validate
+from alignd.schemas.service import AnyBatch, Limits
+
+_log = logging.getLogger("alignd.worker")
+
+# Some tens of milliseconds: the most that a request may take on the quick lane, and a heavy batch in one turn.
+QUICK_CELLS = 10**8
+_ITEMS_PER_TURN = 256
+
+Outcome = dict[str, Any] | AligndError
+
+
+class Prepared(Protocol):
+    @property
+    def cells(self) -> int:
+        """Its work, in cells of a CTC trellis or their equal."""
+
+
+P = TypeVar("P", bound=Prepared)
+
+
+@dataclass(frozen=True)
+class BatchJob(Generic[P]):
+    read: Callable[[Work, Limits], Any]
+    prepare: Callable[[Any, Limits], P]
+    compute: Callable[[Sequence[P]], Sequence[Outcome]]
+
+
+class _Request(Generic[P]):
+    """One item, or those of a /batch request. Each goes from prepared to an outcome."""
+
+    def __init__(self, job: BatchJob[P], work: Work, limits: Limits) -> None:
+        self._job, self._limits = job, limits
+        self._is_batch = work.job.endswith("/batch")
+        document = job.read(work, limits)
+        self._documents = validate(AnyBatch, document).items if self._is_batch else [document]
+        check_limit(len(self._documents), limits.max_batch_items, "too_many_items", "items", "items")
+        self.outcomes: list[Outcome | None] = [None] * len(self._documents)
+        self.prepared: dict[int, P] = {}
+        self.cells = 0
+        self.batch_size = 1
+
+    def prepare(self) -> Iterator[int]:
+        """Yields the cells so far after each item."""
+        for index, document in enumerate(self._documents):
+            self._documents[index] = None
+            try:
+                item = self._job.prepare(document, self._limits)
+                check_cells(item.cells, self._limits)
+            except Exception as error:
+                self.outcomes[index] = as_error(error)
+            else:
+                self.prepared[index] = item
+                self.cells += item.cells
+                check_cells(self.cells, self._limits)
+            yield self.cells
+
+    def reply(self) -> Reply:
+        if self._is_batch:
+            results = [{"error": o.problem()} if isinstance(o, AligndError) else o for o in self.outcomes]
+            return json_reply({"results": results}, self.batch_size)
+        (outcome,) = self.outcomes
+        if isinstance(outcome, AligndError):
+            return Reply.of_error(outcome, self.batch_size)
+        return json_reply(outcome, self.batch_size)
+
+
+def run_together(job: BatchJob[P], batch: Sequence[Work], limits: Limits) -> list[Reply | Defer]:
+    admitted = [_admit(job, work, limits) for work in batch]
+    requests = [request for request in admitted if isinstance(request, _Request) and request.prepared]
+    outcomes = iter(_compute(job, [item for request in requests for item in request.prepared.values()]))
+    for request in requests:
+        request.batch_size = len(requests)
+        for index in request.prepared:
+            request.outcomes[index] = next(outcomes)
+    return [request.reply() if isinstance(request, _Request) else request for request in admitted]
+
+
+def run_in_turns(job: BatchJob[P], work: Work, limits: Limits) -> Steps:
+    request = _Request(job, work, limits)
+    total = len(request.outcomes)
+    for count, _ in enumerate(request.prepare(), 1):
+        if count % _ITEMS_PER_TURN == 0:
+            yield Progress(0, total)
+    for indices in _turns(request.prepared):
+        yield Progress(indices[0], total)
+        for index, outcome in zip(indices, _compute(job, [request.prepared.pop(i) for i in indices]), strict=True):
+            request.outcomes[index] = outcome
+    return request.reply()
+
+
+def _admit(job: BatchJob[P], work: Work, limits: Limits) -> _Request[P] | Reply | Defer:
+    try:
+        request = _Request(job, work, limits)
+        return next((Defer(cells) for cells in request.prepare() if cells > QUICK_CELLS), request)
+    except Exception as error:
+        return Reply.of_error(as_error(error))
+
+
+def _turns(items: dict[int, P]) -> list[list[int]]:
+    turns: list[list[int]] = []
+    cells = 0
+    for index, item in items.items():
+        cells += item.cells
+        if not turns or cells > QUICK_CELLS or len(turns[-1]) == _ITEMS_PER_TURN:
+            turns.append([])
+            cells = item.cells
+        turns[-1].append(index)
+    return turns
+
+
+def _compute(job: BatchJob[P], items: Sequence[P]) -> list[Outcome]:
+    """If the call fails as a whole, its halves run apart, until only the item at fault fails."""
+    if not items:
+        return []
+    try:
+        return list(job.compute(items))
+    except Exception as error:
+        if len(items) == 1:
+            return [as_error(error)]
+    half = len(items) // 2
+    return _compute(job, items[:half]) + _compute(job, items[half:])
+
+
+def as_error(error: Exception) -> AligndError:
+    if isinstance(error, AligndError):
+        return error.with_traceback(None)
+    if isinstance(error, MemoryError) or "can't allocate memory" in str(error):
+        return TooLarge("out_of_memory", "this request needs more memory than the worker can get")
+    _log.error("a request failed", exc_info=error)
+    return internal_error()
+
+
+def check_cells(cells: int, limits: Limits) -> None:
+    check_limit(cells, limits.max_cells, "too_much_work", "cells of work")
+
+
+def json_reply(result: Any, batch_size: int = 1) -> Reply:
+    return Reply(orjson.dumps(result), batch_size=batch_size)

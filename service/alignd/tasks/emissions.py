@@ -1,0 +1,120 @@
+"""What the jobs on a caller's emissions share: reading them, their blank and labels, and their faults."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import torch
+
+from alignd.errors import Invalid, check_limit
+from alignd.formats import npy, safetensors
+from alignd.formats.json_text import read_json
+from alignd.formats.matrix import FIELD, bad_tensor
+from alignd.formats.multipart import Part, is_form, read_form
+from alignd.formats.tensor_json import read_tensor
+from alignd.pool.work import Work
+from alignd.schemas.emissions import EmissionsRequest
+from alignd.schemas.service import Limits
+from alignd.speech.vocabulary import Vocabulary, read_vocabulary
+
+# What a frame costs whatever the labels, in cells.
+_CELLS_PER_FRAME = 32
+
+
+class Source(NamedTuple):
+    matrix: torch.Tensor
+    blank: int
+    vocabulary: Vocabulary | None
+    normalize: bool
+    label_loop: bool
+
+    @property
+    def frames(self) -> int:
+        return self.matrix.shape[0]
+
+    @property
+    def classes(self) -> int:
+        return self.matrix.shape[1]
+
+    def cells(self, *label_counts: int) -> int:
+        return self.frames * (self.classes + sum(count + _CELLS_PER_FRAME for count in label_counts))
+
+    def needs_vocabulary(self, field: str) -> Vocabulary:
+        if self.vocabulary is None:
+            raise Invalid("missing_field", f"{field} needs vocabulary, the token of each class", "vocabulary")
+        return self.vocabulary
+
+    def check_labels(self, labels: Sequence[int], field: str, limits: Limits) -> None:
+        check_limit(len(labels), limits.max_tokens, "too_many_tokens", "labels", field)
+        classes, distinct = self.classes, set(labels)
+        if distinct and (min(distinct) < 0 or max(distinct) >= classes or self.blank in distinct):
+            position, label = next((i, x) for i, x in enumerate(labels) if x == self.blank or not 0 <= x < classes)
+            cause = "which is the blank" if label == self.blank else f"but the {classes} classes are 0 to {classes - 1}"
+            raise Invalid("invalid_target", f"{field}[{position}] is {label}, {cause}", f"{field}[{position}]")
+
+    def offset(self, finding: Sequence[float]) -> float:
+        """What to take from a raw score, given this matrix's row of `ragged.inspect`; or raises what is wrong."""
+        total_norm, invalid_frame, like_probabilities = finding
+        if invalid_frame >= 0:
+            value = "NaN" if self.matrix[int(invalid_frame)].isnan().any() else "+inf"
+            raise Invalid("invalid_emissions", f"frame {int(invalid_frame)} holds {value}", FIELD)
+        if self.normalize and like_probabilities:
+            detail = "every frame looks like probabilities (in [0, 1], summing to 1); take the log of the emissions"
+            raise Invalid("probabilities_given", detail, FIELD)
+        return total_norm if self.normalize else 0.0
+
+    def score(self, raw: float, offset: float) -> float | None:
+        """None if there is no path."""
+        if raw == -torch.inf:
+            return None
+        if not abs(raw - offset) < torch.inf:
+            raise Invalid("invalid_emissions", "the values are so large that their sum overflows", FIELD)
+        return min(raw - offset, 0.0) if self.normalize else raw
+
+
+def read_request(work: Work, limits: Limits) -> Any:
+    """The JSON body; or a form's part `request`, with the tensor of its part `emissions` put in."""
+    if not is_form(work.content_type):
+        return read_json(work.read())
+    with read_form(work.open(), work.content_type) as form:
+        form.refuse_others(FIELD, "request")
+        fields, file = form.take("request"), form.take(FIELD)
+        if fields is None:
+            raise Invalid("missing_field", "the form needs a part `request`, with the other fields as JSON", "request")
+        document = read_json(fields.read(limits.max_json_bytes))
+        if file and isinstance(document, dict):
+            if FIELD in document:
+                raise Invalid("invalid_field", "emissions are given both as a file and in `request`", FIELD)
+            document[FIELD] = _read_file(file, limits.max_frames)
+        return document
+
+
+def _read_file(part: Part, most_frames: int) -> torch.Tensor:
+    start = part.file.read(16)
+    part.file.seek(0)
+    if start.startswith(npy.MAGIC):
+        return npy.read_npy(part.file, part.size, most_frames)
+    if safetensors.is_safetensors(start):
+        return safetensors.read_safetensors(part.file, most_frames)
+    raise bad_tensor(f"the file of {part.size:,} bytes is neither .npy nor .safetensors; .pt and .npz are not read")
+
+
+def read_source(request: EmissionsRequest, limits: Limits) -> Source:
+    given: Any = request.emissions
+    matrix = given if isinstance(given, torch.Tensor) else read_tensor(given, limits.max_frames)
+    classes, blank = matrix.shape[1], request.blank
+    if blank is not None:
+        if not -classes <= blank < classes:
+            raise Invalid("invalid_blank", f"blank is {blank}, but there are {classes} classes", "blank")
+        blank %= classes
+    if request.vocabulary is None:
+        return Source(matrix, blank or 0, None, request.normalize, request.label_loop)
+    vocabulary = read_vocabulary(request.vocabulary, classes, blank)
+    return Source(matrix, vocabulary.blank, vocabulary, request.normalize, request.label_loop)
+
+
+def check_one_of(request: EmissionsRequest, *fields: str) -> None:
+    given = [field for field in fields if getattr(request, field) is not None]
+    if not given:
+        raise Invalid("missing_field", f"one of {', '.join(fields)} is required", fields[0])
+    if len(given) > 1:
+        raise Invalid("invalid_field", f"give only one of {' and '.join(given)}", given[1])
