@@ -25,6 +25,13 @@ struct Cpu {
         [&](cpu::ForwardSum& kernel, int64_t b) { totals[b] = kernel(batch[b]); });
   }
 
+  void occupancies(std::span<const Sequence> batch, std::span<const OccupancyOutput> outputs,
+                   double* totals) {
+    for_each_item<cpu::ForwardBackward>(
+        batch.size(), [&](int64_t b) { return 20 * cells(batch[b]); },
+        [&](cpu::ForwardBackward& kernel, int64_t b) { totals[b] = kernel(batch[b], outputs[b]); });
+  }
+
   void inspect(std::span<const Emissions> list, std::span<const int64_t> offsets, double* norms,
                Inspection* found) {
     for_each_item<cpu::Inspector>(
@@ -61,6 +68,8 @@ std::tuple<Tensor, Tensor> merge_tokens(Tensor tokens, Tensor scores, int64_t bl
 }
 
 }  // namespace
+
+void explain_failed_allocation(const Tensor&) { throw std::bad_alloc(); }
 
 STABLE_TORCH_LIBRARY_IMPL(alignd, CPU, library) {
   register_ctc_ops<Cpu>(library);

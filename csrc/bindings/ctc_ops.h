@@ -36,8 +36,7 @@ std::tuple<Tensor, Tensor> forced_align(Tensor log_probs, Tensor targets, std::o
   for (int64_t b = 0; b < batch.size(); ++b) {
     if (const double total = pointer<double>(host)[b]; !std::isfinite(total)) batch.refuse_score(b, total);
   }
-  return {targets.scalar_type() == ScalarType::Int ? paths : torch::stable::to(paths, ScalarType::Long),
-          scores};
+  return {targets.scalar_type() == ScalarType::Int ? paths : converted(paths, ScalarType::Long), scores};
 }
 
 template <class Backend>
@@ -53,6 +52,26 @@ Tensor ctc_forward(Tensor log_probs, Tensor targets, Tensor input_lengths, Tenso
                    int64_t blank, bool label_loop) {
   return forward_sums<Backend>(log_probs, Sequences::padded(log_probs, true, targets, input_lengths,
                                                             target_lengths, blank, label_loop));
+}
+
+template <class Backend>
+std::tuple<Tensor, Tensor> ctc_occupancies(Tensor log_probs, Tensor targets, Tensor input_lengths,
+                                           Tensor target_lengths, int64_t blank, bool label_loop) {
+  const auto batch =
+      Sequences::padded(log_probs, true, targets, input_lengths, target_lengths, blank, label_loop);
+  Backend backend(log_probs);
+  const int64_t classes = log_probs.size(2);
+  const ScalarType type =
+      log_probs.scalar_type() == ScalarType::Double ? ScalarType::Double : ScalarType::Float;
+  const Tensor totals = empty_like(log_probs, {batch.size()}, ScalarType::Double);
+  Tensor shares = empty_like(log_probs, {log_probs.size(0), batch.size(), classes}, type);
+  torch::stable::zero_(shares);
+  const int64_t step = shares.numel() > 0 ? classes * shares.element_size() : 0;
+  std::vector<OccupancyOutput> outputs;
+  for (int64_t b = 0; b < batch.size(); ++b)
+    outputs.push_back({pointer<char>(shares) + b * step, batch.size() * classes});
+  backend.occupancies(batch.all(), outputs, pointer<double>(totals));
+  return {totals, shares};
 }
 
 template <class Backend>
@@ -114,6 +133,7 @@ template <class Backend, class Library>
 void register_ctc_ops(Library& library) {
   library.impl("forced_align", TORCH_BOX(&forced_align<Backend>));
   library.impl("ctc_forward", TORCH_BOX(&ctc_forward<Backend>));
+  library.impl("ctc_occupancies", TORCH_BOX(&ctc_occupancies<Backend>));
   library.impl("ragged_inspect", TORCH_BOX(&ragged_inspect<Backend>));
   library.impl("ragged_align", TORCH_BOX(&ragged_align<Backend>));
   library.impl("ragged_forward", TORCH_BOX(&ragged_forward<Backend>));

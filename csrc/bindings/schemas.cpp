@@ -10,6 +10,9 @@ STABLE_TORCH_LIBRARY(alignd, library) {
   library.def(
       "ctc_forward(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, int blank, "
       "bool label_loop) -> Tensor");
+  library.def(
+      "ctc_occupancies(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, "
+      "int blank, bool label_loop) -> (Tensor, Tensor)");
   library.def("ragged_inspect(Tensor[] emissions) -> (Tensor, Tensor)");
   library.def(
       "ragged_align(Tensor[] emissions, Tensor targets, Tensor items, Tensor norms) -> (Tensor, Tensor, "

@@ -37,8 +37,26 @@ inline void require_axes(const Tensor& tensor, const char* name, int64_t axes, c
   require(tensor.dim() == axes, name, " must have the shape ", shape, ", but has ", tensor.dim(), " axes");
 }
 
+// The stable ABI drops torch's reason for a failure, so each back end works it out and throws.
+[[noreturn]] void explain_failed_allocation(const Tensor& place);
+
+template <class Make>
+Tensor allocate(const Tensor& place, Make make) {
+  try {
+    return make();
+  } catch (const std::runtime_error&) {
+    explain_failed_allocation(place);
+  }
+}
+
 inline Tensor empty_like(const Tensor& place, std::initializer_list<int64_t> shape, ScalarType type) {
-  return torch::stable::new_empty(place, {shape.begin(), shape.size()}, type);
+  return allocate(place,
+                  [&] { return torch::stable::new_empty(place, {shape.begin(), shape.size()}, type); });
+}
+
+inline Tensor converted(const Tensor& tensor, ScalarType type) {
+  if (tensor.scalar_type() == type) return tensor;
+  return allocate(tensor, [&] { return torch::stable::to(tensor, type); });
 }
 
 template <class T>
@@ -50,26 +68,27 @@ T* pointer(const Tensor& tensor) {
 inline Tensor on_host(const Tensor& tensor, ScalarType type) {
   if (tensor.is_cpu() && tensor.scalar_type() == type && tensor.is_contiguous()) return tensor;
   const torch::stable::Device host(torch::headeronly::DeviceType::CPU);
-  return torch::stable::contiguous(torch::stable::to(tensor, type, std::nullopt, host));
+  return allocate(
+      tensor, [&] { return torch::stable::contiguous(torch::stable::to(tensor, type, std::nullopt, host)); });
+}
+
+inline const Tensor& require_integers(const Tensor& tensor, const char* name) {
+  const ScalarType type = tensor.scalar_type();
+  require(type == ScalarType::Long || type == ScalarType::Int || type == ScalarType::Short ||
+              type == ScalarType::Char || type == ScalarType::Byte || tensor.numel() == 0,
+          name, " must hold integers");
+  return tensor;
 }
 
 // An integer tensor's values, readable on the host.
 class Integers {
  public:
   Integers(const Tensor& tensor, const char* name)
-      : host_(on_host(checked(tensor, name), ScalarType::Long)) {}
+      : host_(on_host(require_integers(tensor, name), ScalarType::Long)) {}
 
   std::span<const int64_t> values() const { return {pointer<const int64_t>(host_), size_t(host_.numel())}; }
 
  private:
-  static const Tensor& checked(const Tensor& tensor, const char* name) {
-    const ScalarType type = tensor.scalar_type();
-    require(type == ScalarType::Long || type == ScalarType::Int || type == ScalarType::Short ||
-                type == ScalarType::Char || type == ScalarType::Byte || tensor.numel() == 0,
-            name, " must hold integers");
-    return tensor;
-  }
-
   Tensor host_;
 };
 

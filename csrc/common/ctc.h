@@ -70,4 +70,12 @@ struct AlignmentOutput {
   const double* norms;  // [frames] input: each frame's log-sum-exp
 };
 
+// Where the occupancies go: for each frame and class, the share of the sum over paths that emits that class
+// there. The values are of the emissions' Widened type. They start as zeros, and stay so without a finite
+// sum.
+struct OccupancyOutput {
+  void* data;
+  int64_t frame_stride;  // in elements; classes are adjacent
+};
+
 }  // namespace alignd

@@ -18,10 +18,16 @@ ALIGND_INLINE float widen(float value) { return value; }
 ALIGND_INLINE double widen(double value) { return value; }
 ALIGND_INLINE float widen(BFloat16 value) { return bit_cast<float>(uint32_t{value.bits} << 16); }
 ALIGND_INLINE float widen(Float16 value) {
+#ifdef __CUDA_ARCH__
+  float wide;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(value.bits));
+  return wide;
+#else
   const uint32_t magnitude = value.bits & 0x7fffu;
   const uint32_t normal = (magnitude << 13) + (magnitude >= 0x7c00u ? 224u << 23 : 112u << 23);
   const uint32_t subnormal = bit_cast<uint32_t>(float(int32_t(magnitude)) * 0x1p-24f);
   return bit_cast<float>((magnitude < 0x400u ? subnormal : normal) | uint32_t(value.bits & 0x8000u) << 16);
+#endif
 }
 
 // The type in which scores stored as T are added up: double for double, else float.

@@ -6,7 +6,11 @@
 #include <type_traits>
 #include <utility>
 
+#ifdef __CUDACC__
+#define ALIGND_INLINE __host__ __device__ __forceinline__
+#else
 #define ALIGND_INLINE inline __attribute__((always_inline))
+#endif
 
 namespace alignd {
 
@@ -60,7 +64,9 @@ ALIGND_INLINE V smaller(V a, V b) {
   return a < b ? a : b;
 }
 
-constexpr int64_t divide_up(int64_t value, int64_t step) { return (value + step - 1) / step; }
-constexpr int64_t round_up(int64_t value, int64_t step) { return divide_up(value, step) * step; }
+ALIGND_INLINE constexpr int64_t divide_up(int64_t value, int64_t step) { return (value + step - 1) / step; }
+ALIGND_INLINE constexpr int64_t round_up(int64_t value, int64_t step) {
+  return divide_up(value, step) * step;
+}
 
 }  // namespace alignd

@@ -1,5 +1,5 @@
 // The two ways to combine paths: keep the best (Best) or add them all up (Scaled).
-// Each has zero(), plus(), times() and choose(), over a scalar or a SIMD vector V.
+// Each has zero(), one(), plus(), times() and choose(), over a scalar or a SIMD vector V.
 #pragma once
 
 #include "common/numeric.h"
@@ -12,6 +12,7 @@ struct Best {
   V score;
 
   static ALIGND_INLINE Best zero() { return {splat<V>(-kInfinity<RealOf<V>>)}; }
+  static ALIGND_INLINE Best one() { return {V{}}; }
 };
 
 template <class V>
@@ -38,6 +39,7 @@ struct Scaled {
   V exponent;
 
   static ALIGND_INLINE Scaled zero() { return {splat<V>(1), splat<V>(-kInfinity<RealOf<V>>)}; }
+  static ALIGND_INLINE Scaled one() { return {splat<V>(1), V{}}; }
 };
 
 inline constexpr int kRescaleFrames = 16;
@@ -52,7 +54,7 @@ struct Format {
   static constexpr Real kNegligible = sizeof(Real) == 4 ? -100 : -500;
 };
 
-// 2^n for a whole n <= 0. Anything below kNegligible, and NaN, counts as kNegligible.
+// 2^n for a whole n <= 1. Anything below kNegligible, and NaN, counts as kNegligible.
 template <class V>
 ALIGND_INLINE V power_of_two(V n) {
   using F = Format<RealOf<V>>;
@@ -117,6 +119,17 @@ ALIGND_INLINE Scaled<V> scaled_exp(V x) {
 template <class V>
 ALIGND_INLINE V to_real(Scaled<V> a) {
   return a.mantissa * power_of_two(a.exponent);
+}
+
+// part / whole for scalars, where the whole is rescaled and includes the part. A negligible share is exactly
+// 0.
+template <class Real>
+ALIGND_INLINE Real share(Scaled<Real> part, Scaled<Real> whole) {
+  part = rescale(part);
+  const Real places = part.exponent - whole.exponent;
+  return places > Format<Real>::kNegligible
+             ? to_real<Real>({part.mantissa / whole.mantissa, smaller<Real>(places, 1)})
+             : 0;
 }
 
 }  // namespace alignd

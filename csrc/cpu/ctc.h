@@ -32,6 +32,18 @@ class ForwardSum {
   std::unique_ptr<Scratch> scratch_;
 };
 
+class ForwardBackward {
+ public:
+  ForwardBackward();
+  ~ForwardBackward();
+  // Writes the occupancies, and returns the log of the sum over all paths.
+  double operator()(const Sequence& sequence, const OccupancyOutput& out);
+
+ private:
+  struct Scratch;
+  std::unique_ptr<Scratch> scratch_;
+};
+
 class Inspector {
  public:
   Inspector();

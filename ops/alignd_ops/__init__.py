@@ -3,15 +3,18 @@
 from alignd_ops.ctc import TokenSpan, ctc_loss, forced_align, merge_tokens
 from alignd_ops.edit import Alignments, Edit, align_texts, align_tokens, edit_distance, error_counts
 from alignd_ops.jit import BuildError
+from alignd_ops.occupancy import Occupancies, ctc_occupancies
 
 __all__ = [
     "Alignments",
     "BuildError",
     "Edit",
+    "Occupancies",
     "TokenSpan",
     "align_texts",
     "align_tokens",
     "ctc_loss",
+    "ctc_occupancies",
     "edit_distance",
     "error_counts",
     "forced_align",
