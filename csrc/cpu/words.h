@@ -38,10 +38,10 @@ inline uint64_t hash_of(const Word& word) {
 class Words {
  public:
   void split(std::string_view text) {
-    const int64_t size = text.size(), blocks = size / kBlock + 1;
-    uint8_t* bytes = bytes_.reserve((blocks + 1) * kBlock);
+    const int64_t size = text.size();
+    uint8_t* bytes = bytes_.reserve(size + kPadding);
     std::copy_n(text.data(), size, reinterpret_cast<char*>(bytes));
-    std::memset(bytes + size, ' ', kBlock + 8);
+    std::memset(bytes + size, ' ', kPadding);
     uint32_t* edge = edges_.reserve(size + 2);
     uint64_t space_before = 1;
     for (int64_t at = 0; at <= size; at += kBlock) {
@@ -80,6 +80,8 @@ class Words {
 
  private:
   static constexpr int kBlock = 64;
+  // The last block may start at the text's end, and a word's head is read eight bytes at a time.
+  static constexpr int kPadding = kBlock + 8;
 
   template <class Test>
   static ALIGND_INLINE uint64_t block_mask(const uint8_t* block, Test test) {

@@ -1,0 +1,55 @@
+"""The kernels' tests again on other builds, each in a process of its own, since a process loads only one."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from alignd_ops.jit import cpu, isa, toolchain
+from alignd_ops.jit.sources import source_dir, source_files
+
+HERE = Path(__file__).parent
+KERNEL_TESTS = ["viterbi", "forward_sum", "inspect", "edit_tokens", "edit_texts"]
+BINDING_TESTS = ["forced_align", "ctc_loss", "bad_input", "threads"]
+
+
+def run_tests(names, **variables):
+    command = [sys.executable, "-m", "pytest", "-qx", "--capture=sys", "-p", "no:cacheprovider"]
+    files = [HERE / f"test_{name}.py" for name in names]
+    environment = {**os.environ, "CUDA_VISIBLE_DEVICES": "", **variables}
+    done = subprocess.run([*command, *files], env=environment, capture_output=True, text=True, timeout=1200)
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[:5000]
+
+
+@pytest.mark.parametrize(
+    "level", [level for level in isa.levels() if level != isa.chosen_level()], ids=lambda x: x.name
+)
+def test_other_levels_pass_or_at_least_compile(level, tmp_path):
+    if level in isa.host_levels():
+        run_tests(KERNEL_TESTS, ALIGND_ISA=level.name)
+    else:
+        flags = [*toolchain.find_compiler(), *cpu.COMMON_FLAGS, *level.flags, f"-I{source_dir()}", "-O1", "-c"]
+        files = source_files("cpu/*.cpp")
+        toolchain.run_all([[*flags, str(file), "-o", str(tmp_path / file.stem)] for file in files])
+        assert len(list(tmp_path.iterdir())) == len(files) > 0
+
+
+@pytest.mark.skipif(isa.host_levels()[0].name == "avx512", reason="this CPU runs sixteen lanes natively")
+def test_sixteen_lanes():
+    run_tests(["viterbi", "forward_sum", "inspect"], ALIGND_CXXFLAGS="-DALIGND_VECTOR_BYTES=64 -O1")
+
+
+def test_under_the_address_and_undefined_behaviour_sanitizers():
+    # libstdc++ must be there from the start, or the sanitizer cannot intercept a throw.
+    names = ["libasan.so", "libstdc++.so"]
+    libraries = [toolchain.run([*toolchain.find_compiler(), f"-print-file-name={name}"]).strip() for name in names]
+    if not all(map(os.path.isabs, libraries)):
+        pytest.skip("the compiler has no libasan.so")
+    run_tests(
+        [*KERNEL_TESTS, *BINDING_TESTS],
+        ALIGND_CXXFLAGS="-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS",
+        LD_PRELOAD=" ".join(libraries),
+        ASAN_OPTIONS="detect_leaks=0",
+    )
