@@ -56,8 +56,12 @@ Inspection inspect_as(const Emissions e, double* norms, Buffer<Widened<T>>& buff
     }
     for (int64_t f = 0; f < count; ++f) {
       V sum{};
-      for (int64_t c = 0; c < width; c += W)
+      // The next block comes in from memory while this pass computes.
+      const T* ahead = e.frame<T>(std::min(first + kBlock + f, e.frames - 1));
+      for (int64_t c = 0; c < width; c += W) {
+        __builtin_prefetch(ahead + c * e.class_stride);
         sum += to_real(scaled_exp(load<V>(copies + f * width + c) - tops[f]));
+      }
       sums[f] = sum_lanes(sum);
     }
     for (int64_t f = 0; f < count; ++f) {

@@ -57,7 +57,8 @@ class Lattice {
       place_used_classes();
     }
     std::fill(&slots_[sequence.length], &slots_[padded], blank_slot_);
-    for (int64_t j = 0; j < padded; ++j) repeats_[j] = sequence.repeats(j) ? -1 : 0;
+    std::fill_n(repeats_.data(), padded, 0);
+    for (int64_t j = 1; j < sequence.length; ++j) repeats_[j] = -Flag(slots_[j] == slots_[j - 1]);
   }
 
   Goal end() const { return {sequence_->emissions.frames / kStep + 1, sequence_->length}; }
@@ -96,30 +97,40 @@ class Lattice {
   const Real* blank_scores(const Real* table) const { return table + blank_slot_; }
 
  private:
+  static constexpr int64_t kPrefetchFrames = 2 * kStep;
+
   // For few classes: whole frames are loaded as vectors, the last of which may overlap the one before.
   void place_all_classes() {
     const int64_t classes = sequence_->emissions.classes;
     columns_ = round_up(classes, W);
     std::fill_n(caps_.reserve(columns_), columns_, -kInfinity<Real>);
-    const auto place = [&](int64_t c) {
-      const int64_t column = c < columns_ - W ? c : c + columns_ - classes, lane = column % W;
+    const uint32_t last = columns_ - W, overlap = columns_ - classes;
+    const auto place = [&](uint32_t c) {
+      const uint32_t column = c < last ? c : c + overlap, lane = column % W;
       caps_[column] = kInfinity<Real>;
-      return uint32_t(kStep * (column - lane) + lane % 4 * W + lane / 4 * 4);
+      return kStep * (column - lane) + lane % 4 * W + lane / 4 * 4;
     };
     blank_slot_ = place(sequence_->blank);
     for (int64_t j = 0; j < sequence_->length; ++j) slots_[j] = place(sequence_->labels[j]);
   }
 
+  // For many classes, memory is the limit, so the used ones are read in the order in which they lie there.
   void place_used_classes() {
     const Sequence& s = *sequence_;
     classes_.reset(s.length + 1);
-    blank_slot_ = kStep * classes_.add(s.blank);
-    for (int64_t j = 0; j < s.length; ++j) slots_[j] = kStep * classes_.add(s.labels[j]);
-    columns_ = round_up(classes_.size(), W / 4);
-    sources_.reserve(columns_);
-    for (int64_t c = 0; c < columns_; ++c) {
-      sources_[c] = classes_[c < classes_.size() ? c : 0] * s.emissions.class_stride;
-    }
+    classes_.add(s.blank);
+    for (int64_t j = 0; j < s.length; ++j) classes_.add(s.labels[j]);
+    const int64_t used = classes_.size();
+    columns_ = round_up(used, W / 4);
+    int64_t* sources = sources_.reserve(columns_);
+    std::copy_n(&classes_[0], used, sources);
+    std::sort(sources, sources + used);
+    classes_.reset(used);
+    for (int64_t c = 0; c < used; ++c) classes_.add(sources[c]);
+    for (int64_t c = 0; c < columns_; ++c)
+      sources[c] = classes_[std::min(c, used - 1)] * s.emissions.class_stride;
+    blank_slot_ = kStep * classes_.find(s.blank);
+    for (int64_t j = 0; j < s.length; ++j) slots_[j] = kStep * classes_.find(s.labels[j]);
   }
 
   V fill_last_table(int64_t first, Real* table) const {
@@ -163,6 +174,8 @@ class Lattice {
     using Q = Quad<Real>;
     const Emissions& e = sequence_->emissions;
     const int64_t* sources = sources_.data();
+    const int64_t ahead =
+        frames[kStep - 1] + kPrefetchFrames < e.frames ? kPrefetchFrames * e.frame_stride : 0;
     Q top = splat<Q>(-kInfinity<Real>);
     with_element_type(e.dtype, [&]<class T>(T) {
       if constexpr (std::is_same_v<Widened<T>, Real>) {
@@ -170,6 +183,7 @@ class Lattice {
         const T *c = e.frame<T>(frames[2]), *d = e.frame<T>(frames[3]);
         for (int64_t i = 0, columns = columns_; i < columns; ++i) {
           const int64_t at = sources[i];
+          for (const T* frame : {a, b, c, d}) __builtin_prefetch(frame + at + ahead, 0, 2);
           const Q v =
               smaller(Q{widen(a[at]), widen(b[at]), widen(c[at]), widen(d[at])}, splat<Q>(kInfinity<Real>));
           store(table + kStep * i, v);

@@ -241,7 +241,9 @@ double describe_path(const Sequence sequence, const AlignmentOutput out) {
   }
   double score = 0;
   for (int64_t t = 0; t < e.frames; ++t) {
-    const T value = emission(t, out.path[t] = sequence.class_of(out.path[t]));
+    // Choosing an address takes no branch, which would often be mispredicted.
+    const int32_t* choices[] = {&sequence.blank, sequence.labels + (out.path[t] >> 1)};
+    const T value = emission(t, out.path[t] = *choices[out.path[t] & 1]);
     if (out.frame_scores) static_cast<T*>(out.frame_scores)[t] = value;
     score += widen(value);
   }

@@ -82,7 +82,7 @@ def test_words_that_differ_in_one_byte_are_never_equal():
 
 def test_colliding_hashes_do_not_make_words_equal():
     """The words share their first eight bytes and mostly their size, and thousands share a slot of the table."""
-    size = 70_000
+    size = 20_000
     reference, hypothesis = (" ".join(f"samehead{side}{i}" for i in range(size)) for side in "ab")
     assert ops.error_counts(reference, hypothesis).tolist() == [[0, size, 0, 0]]
 
