@@ -3,13 +3,16 @@
 from alignd_ops.ctc import TokenSpan, ctc_loss, forced_align, merge_tokens
 from alignd_ops.edit import Alignments, Edit, align_texts, align_tokens, edit_distance, error_counts
 from alignd_ops.jit import BuildError
+from alignd_ops.native import is_out_of_memory
 from alignd_ops.occupancy import Occupancies, ctc_occupancies
+from alignd_ops.selfcheck import SelfCheckError, self_check
 
 __all__ = [
     "Alignments",
     "BuildError",
     "Edit",
     "Occupancies",
+    "SelfCheckError",
     "TokenSpan",
     "align_texts",
     "align_tokens",
@@ -18,5 +21,7 @@ __all__ = [
     "edit_distance",
     "error_counts",
     "forced_align",
+    "is_out_of_memory",
     "merge_tokens",
+    "self_check",
 ]

@@ -1,15 +1,16 @@
-"""Loads the native library into this process, once."""
+"""Loads the native libraries into this process, once each."""
 
 import threading
 from pathlib import Path
 
 import torch
 
-from alignd_ops.jit import cpu, isa
+from alignd_ops.jit import cpu, cuda, cuda_targets, isa
 from alignd_ops.jit.errors import BuildError
 
 _lock = threading.Lock()
 _level: isa.Level | None = None
+_cuda_library: Path | None = None
 
 
 def load() -> str:
@@ -22,6 +23,21 @@ def load() -> str:
                 _load_library(cpu.library(level))
                 _level = level
     return _level.name
+
+
+def load_cuda() -> Path:
+    """Adds the CUDA kernels for the visible GPUs, compiling first if need be, and returns their library's path."""
+    global _cuda_library
+    if _cuda_library is None:
+        load()
+        with _lock:
+            if _cuda_library is None:
+                if not (gpus := cuda_targets.present()):
+                    raise BuildError("the CUDA kernels cannot be loaded, since torch sees no GPU")
+                path = cuda.library_for(gpus)
+                _load_library(path)
+                _cuda_library = path
+    return _cuda_library
 
 
 def _load_library(path: Path) -> None:

@@ -1,0 +1,35 @@
+// The CTC ops on a CUDA device.
+#include "bindings/ctc_ops.h"
+#include "bindings/cuda_stream.h"
+#include "cuda/kernels.h"
+
+namespace alignd::bindings {
+namespace {
+
+struct Cuda {
+  explicit Cuda(const Tensor& place) : stream(place) {}
+
+  void viterbi(std::span<const Sequence> batch, std::span<const AlignmentOutput> outputs, double* totals) {
+    cuda::viterbi(stream, batch, outputs, totals);
+  }
+
+  void forward(std::span<const Sequence> batch, double* totals) { cuda::forward(stream, batch, totals); }
+
+  void occupancies(std::span<const Sequence> batch, std::span<const OccupancyOutput> outputs,
+                   double* totals) {
+    cuda::occupancies(stream, batch, outputs, totals);
+  }
+
+  void inspect(std::span<const Emissions> list, std::span<const int64_t> offsets, double* norms,
+               Inspection* found) {
+    cuda::inspect(stream, list, offsets, norms, found);
+  }
+
+  TorchStream stream;
+};
+
+}  // namespace
+
+STABLE_TORCH_LIBRARY_IMPL(alignd, CUDA, library) { register_ctc_ops<Cuda>(library); }
+
+}  // namespace alignd::bindings

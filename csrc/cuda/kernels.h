@@ -1,0 +1,38 @@
+// The launchers. Each queues a whole batch and returns without waiting for it.
+//
+// The spans and the sequences' labels are host memory, which may be freed on return. Every other pointer is
+// device memory. Results mean what they do in cpu/ctc.h, and never depend on what else is in the batch.
+#pragma once
+
+#include "common/ctc.h"
+#include "cuda/stream.h"
+
+namespace alignd::cuda {
+
+void viterbi(Stream& stream, std::span<const Sequence> batch, std::span<const AlignmentOutput> outputs,
+             double* totals);
+
+void forward(Stream& stream, std::span<const Sequence> batch, double* totals);
+
+void occupancies(Stream& stream, std::span<const Sequence> batch, std::span<const OccupancyOutput> outputs,
+                 double* totals);
+
+// The norms of list[i] start at norms + offsets[i], and `offsets` ends with the number of frames.
+void inspect(Stream& stream, std::span<const Emissions> list, std::span<const int64_t> offsets, double* norms,
+             Inspection* found);
+
+struct Tokens {
+  const void* data;
+  int64_t length;
+  int64_t stride;  // in elements
+  bool wide;       // int64 rather than int32
+};
+
+struct TokenPair {
+  Tokens a;
+  Tokens b;
+};
+
+void edit_distances(Stream& stream, std::span<const TokenPair> pairs, int32_t* distances);
+
+}  // namespace alignd::cuda

@@ -1,0 +1,97 @@
+"""The CUDA library: the kernels for a list of GPU architectures. The schemas are in the CPU library."""
+
+import logging
+import shutil
+from collections.abc import Collection
+from pathlib import Path
+
+import torch
+
+from alignd_ops.jit import cache, cuda_targets, toolchain
+from alignd_ops.jit.cuda_targets import Capability, Target
+from alignd_ops.jit.cuda_toolkit import Nvcc, find_nvcc
+from alignd_ops.jit.errors import BuildError
+from alignd_ops.jit.sources import TORCH_ABI_FLAG, cache_key, source_dir, source_files
+
+_log = logging.getLogger("alignd_ops")
+
+# Never --use_fast_math, since infinities matter.
+FLAGS = (
+    "-std=c++20",
+    "-O3",
+    "--expt-relaxed-constexpr",
+    "-Xcompiler=-fPIC,-fvisibility=hidden",
+    "-DUSE_CUDA",
+    TORCH_ABI_FLAG,
+)
+
+
+def build_cuda(architectures: str | None = None) -> Path:
+    """Builds the CUDA library ahead of time, unless it is in the cache, and returns its path. It needs no GPU.
+
+    `architectures` has the form of TORCH_CUDA_ARCH_LIST, which is also its default.
+    """
+    return _library(cuda_targets.listed() if architectures is None else cuda_targets.parse(architectures))
+
+
+def library_for(gpus: Collection[Capability]) -> Path:
+    """A library that runs on all these GPUs: any in the cache, or else one built just for them."""
+    return prebuilt(gpus) or _library(sorted(Target(*gpu) for gpu in gpus))
+
+
+def prebuilt(gpus: Collection[Capability]) -> Path | None:
+    """Among those that would do, one that leaves the driver the least to compile."""
+    prefix, choices = _prefix(), []
+    for path in cache.cache_dir().glob(f"{prefix}*.so"):
+        try:
+            targets = cuda_targets.parse(path.stem.removeprefix(prefix).replace("_", " "))
+        except BuildError:
+            continue
+        if cuda_targets.cover(targets, gpus):
+            choices.append((sum(not any(t.runs_natively_on(gpu) for t in targets) for gpu in gpus), path))
+    return min(choices)[1] if choices else None
+
+
+def key(targets: list[Target]) -> str:
+    """Ends with the architectures, so that a library's name tells which GPUs it covers."""
+    return _prefix() + "_".join(map(str, targets))
+
+
+def compile_commands(nvcc: Nvcc, targets: list[Target], folder: Path) -> list[list[str]]:
+    """One for each source, ending with the object file that it writes."""
+    includes = [f"-I{source_dir()}", "-isystem", str(toolchain.TORCH_DIR / "include")]
+    command = [*_driver(nvcc, targets), *FLAGS, *includes]
+    sources = source_files("cuda/*.cu", "bindings/cuda_*.cpp")
+    return [[*command, "-c", str(source), "-o", str(folder / f"{source.stem}.o")] for source in sources]
+
+
+def _prefix() -> str:
+    return cache_key("cuda", source_files("common/*.h", "cuda/*", "bindings/*.h", "bindings/cuda_*.cpp"), FLAGS) + "-"
+
+
+def _library(targets: list[Target]) -> Path:
+    return cache.get_or_build(key(targets), lambda folder: _build(targets, folder))
+
+
+def _driver(nvcc: Nvcc, targets: list[Target]) -> list[str]:
+    # nvcc takes a single program, where CXX may be "ccache g++" or have flags.
+    programs = [word for word in toolchain.find_compiler() if shutil.which(word)]
+    return [str(nvcc.path), "-ccbin", programs[-1], *(target.flag for target in targets)]
+
+
+def _build(targets: list[Target], folder: Path) -> Path:
+    if not (toolchain.TORCH_DIR / "lib" / "libtorch_cuda.so").is_file():
+        raise BuildError(
+            f"torch {torch.__version__} was built without CUDA, so the CUDA kernels cannot link to it. Install a CUDA "
+            "build of torch; on Linux, the one on PyPI is."
+        )
+    nvcc = find_nvcc()
+    _log.info("compiling the CUDA kernels for %s with %s; this happens once", ", ".join(map(str, targets)), nvcc)
+    commands = compile_commands(nvcc, targets, folder)
+    toolchain.run_all(commands)
+    built = folder / "library.so"
+    # The runtime is linked in and kept private, so it cannot clash with the version that torch brings.
+    runtime = ["--cudart=static", "-Xlinker=--exclude-libs=ALL", *nvcc.link_flags]
+    objects, libraries = [command[-1] for command in commands], toolchain.link_flags("torch_cpu", "torch_cuda")
+    toolchain.run([*_driver(nvcc, targets), *objects, *runtime, *libraries, "-o", str(built)])
+    return built

@@ -1,0 +1,127 @@
+// Runs the launchers without torch, for the sanitizers: `driver INPUT OUTPUT`. driver.py has the files'
+// layout.
+//
+// Every array is an allocation of its exact size. Nothing runs, and device memory holds nothing, until the
+// launcher has returned and its host arguments are freed; so a pointer used on the wrong side shows.
+#include <array>
+#include <deque>
+#include <fstream>
+#include <iostream>
+
+#include "cuda/kernels.h"
+
+extern "C" const char* emulation_take_launches();
+
+namespace {
+
+using namespace alignd;
+
+class Device final : public cuda::Stream {
+ public:
+  Device(const char* input, const char* output)
+      : input_(input, std::ios::binary), output_(output, std::ios::binary) {
+    input_.exceptions(std::ios::failbit);
+  }
+
+  cudaStream_t handle() const override { return &stream_; }
+
+  std::vector<std::byte*> allocate(std::span<const int64_t> sizes) override {
+    std::vector<std::byte*> regions;
+    for (const int64_t size : sizes) regions.push_back(hold(std::vector<std::byte>(size, std::byte{0xff})));
+    return regions;
+  }
+
+  template <class T>
+  std::vector<T> read(int64_t count) {
+    std::vector<T> values(count);
+    input_.read(reinterpret_cast<char*>(values.data()), count * sizeof(T));
+    return values;
+  }
+  int64_t number() { return read<int64_t>(1)[0]; }
+
+  std::byte* hold(const std::vector<std::byte>& bytes) {
+    std::byte* region = regions_.emplace_back(bytes.size(), std::byte{0xee}).data();
+    cudaMemcpyAsync(region, bytes.data(), bytes.size(), cudaMemcpyHostToDevice, handle());
+    return region;
+  }
+
+  // Memory that finish() writes to the output, in the order of these calls.
+  template <class T>
+  T* result(int64_t count, uint8_t fill = 0xff) {
+    std::byte* region = hold(std::vector<std::byte>(count * sizeof(T), std::byte{fill}));
+    results_.emplace_back(region, count * sizeof(T));
+    return reinterpret_cast<T*>(region);
+  }
+
+  void finish() {
+    cudaStreamSynchronize(handle());
+    for (const auto result : results_)
+      output_.write(reinterpret_cast<const char*>(result.data()), result.size());
+  }
+
+ private:
+  std::ifstream input_;
+  std::ofstream output_;
+  mutable CUstream_st stream_;
+  std::deque<std::vector<std::byte>> regions_;
+  std::vector<std::span<std::byte>> results_;
+};
+
+void queue_ctc(Device& device) {
+  const int64_t count = device.number();
+  const bool sums = device.number();
+  std::vector<std::vector<int32_t>> labels(count);
+  std::vector<Sequence> batch;
+  std::vector<Emissions> list;
+  std::vector<int64_t> offsets{0}, element_bytes;
+  for (auto& own : labels) {
+    const auto [dtype, element, frames, classes, length, blank, loop] =
+        device.read<std::array<int64_t, 7>>(1)[0];
+    own = device.read<int32_t>(length);
+    list.push_back({device.hold(device.read<std::byte>(frames * classes * element)), DType(dtype), frames,
+                    classes, classes, 1});
+    batch.push_back({list.back(), own.data(), length, int32_t(blank), loop != 0});
+    offsets.push_back(offsets.back() + frames);
+    element_bytes.push_back(element);
+  }
+
+  double* norms = device.result<double>(offsets.back());
+  cuda::inspect(device, list, offsets, norms, device.result<Inspection>(count));
+  std::vector<AlignmentOutput> alignments;
+  for (int64_t b = 0; b < count; ++b) {
+    const int64_t frames = list[b].frames, length = batch[b].length;
+    alignments.push_back({device.result<int32_t>(frames), device.result<char>(frames * element_bytes[b]),
+                          device.result<int64_t>(2 * length), device.result<double>(length),
+                          norms + offsets[b]});
+  }
+  cuda::viterbi(device, batch, alignments, device.result<double>(count));
+  if (!sums) return;
+
+  cuda::forward(device, batch, device.result<double>(count));
+  std::vector<OccupancyOutput> shares;
+  for (int64_t b = 0; b < count; ++b) {
+    const int64_t bytes = list[b].frames * list[b].classes * std::max<int64_t>(4, element_bytes[b]);
+    shares.push_back({device.result<char>(bytes, 0), list[b].classes});
+  }
+  cuda::occupancies(device, batch, shares, device.result<double>(count));
+}
+
+void queue_edit(Device& device) {
+  std::vector<cuda::TokenPair> pairs(device.number());
+  for (cuda::TokenPair& pair : pairs) {
+    for (cuda::Tokens* side : {&pair.a, &pair.b}) {
+      const int64_t length = device.number(), element = device.number();
+      *side = {device.hold(device.read<std::byte>(length * element)), length, 1, element == 8};
+    }
+  }
+  cuda::edit_distances(device, pairs, device.result<int32_t>(pairs.size()));
+}
+
+}  // namespace
+
+int main(int, char** arguments) {
+  Device device(arguments[1], arguments[2]);
+  (device.number() == 0 ? queue_ctc : queue_edit)(device);
+  device.finish();
+  std::cout << emulation_take_launches();
+}
