@@ -25,7 +25,7 @@ _ERRORS = {
 
 def document(app: FastAPI) -> Json:
     described = get_openapi(title=app.title, version=app.version, description=app.description, routes=app.routes)
-    models = [Problem, *(model for route in ROUTES for model in (route.request, route.result))]
+    models: list[type[BaseModel]] = [Problem, *(model for route in ROUTES for model in (route.request, route.result))]
     for model in models:
         model.model_rebuild()
     references, definitions = models_json_schema(
@@ -37,7 +37,7 @@ def document(app: FastAPI) -> Json:
     return described
 
 
-def _operation(route: JobRoute, schemas: dict[type[BaseModel], Json]) -> Json:
+def _operation(route: JobRoute, schemas: dict[Any, Json]) -> Json:
     accepted: Json = {}
     if route.examples:
         examples = {title: {"summary": title, "value": value} for title, value in route.examples.items()}

@@ -17,7 +17,7 @@ def is_safetensors(start: bytes) -> bool:
 
 def read_safetensors(file: IO[bytes], most_frames: int) -> torch.Tensor:
     try:
-        tensors = dict(safetensors.deserialize(file.read()))
+        tensors = dict(safetensors.deserialize(file.read()))  # type: ignore[no-untyped-call]
     except safetensors.SafetensorError as error:
         raise bad_tensor(f"the .safetensors file cannot be read: {str(error)[:200]}") from None
     if FIELD not in tensors and len(tensors) != 1:

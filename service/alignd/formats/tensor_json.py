@@ -41,7 +41,8 @@ def _decode(text: str) -> bytearray:
 
 
 def _read_lists(rows: list[Any], most_frames: int) -> torch.Tensor:
-    shape, inner = [], rows
+    shape: list[int] = []
+    inner: Any = rows
     while isinstance(inner, list):
         shape.append(len(inner))
         inner = inner[0] if inner else None

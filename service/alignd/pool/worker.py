@@ -12,7 +12,7 @@ import threading
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from alignd.errors import AligndError, StartError, internal_error
+from alignd.errors import StartError
 from alignd.logs import configure_logging
 from alignd.pool import frames
 from alignd.pool.work import Defer, Handler, Reply, Steps, Work
@@ -79,6 +79,7 @@ def _serve_batches(front: _Front, handler: Handler) -> NoReturn:
 def _serve_in_turns(front: _Front, handler: Handler) -> NoReturn:
     jobs: dict[int, Steps] = {}
     while True:
+        # A new job takes the next turn, so a short one waits for one step of a long one at most.
         while not jobs or front.has_frame():
             frame = front.receive()
             if frame.kind == "run":
@@ -92,11 +93,6 @@ def _serve_in_turns(front: _Front, handler: Handler) -> NoReturn:
             progress = next(steps)
         except StopIteration as finished:
             front.send_results({key: finished.value})
-        except AligndError as error:
-            front.send_results({key: Reply.of_error(error)})
-        except Exception:
-            _log.exception("a job failed")
-            front.send_results({key: Reply.of_error(internal_error())})
         else:
             front.send("progress", {"id": key, "done": progress.done, "total": progress.total})
             jobs[key] = steps

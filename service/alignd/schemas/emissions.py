@@ -2,13 +2,13 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Discriminator, FailFast, Field, NonNegativeInt, SkipValidation, Tag
+from pydantic import Discriminator, Field, NonNegativeInt, SkipValidation, Tag
 
 from alignd.schemas.base import LIST, MAP, Request, json_kind
 
-Labels = Annotated[list[int], FailFast()]
+Labels = Annotated[list[int], Field(fail_fast=True)]
 Tokens = Annotated[
-    Annotated[list[str], FailFast(), Tag(LIST)] | Annotated[dict[str, NonNegativeInt], Tag(MAP)],
+    Annotated[list[str], Field(fail_fast=True), Tag(LIST)] | Annotated[dict[str, NonNegativeInt], Tag(MAP)],
     Discriminator(
         json_kind, custom_error_type="type", custom_error_message="Must be a list of tokens or a token → id map"
     ),

@@ -2,12 +2,12 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Discriminator, FailFast, Field, Tag
+from pydantic import Discriminator, Field, Tag
 
 from alignd.schemas.base import LIST, MAP, STRING, Request, Result, json_kind
 
 Texts = Annotated[
-    Annotated[str, Tag(STRING)] | Annotated[list[str], FailFast(), Tag(LIST)] | Annotated[dict[str, str], Tag(MAP)],
+    Annotated[str, Tag(STRING)] | Annotated[list[str], Field(fail_fast=True), Tag(LIST)] | Annotated[dict[str, str], Tag(MAP)],
     Discriminator(
         json_kind,
         custom_error_type="type",

@@ -62,7 +62,7 @@ class Recording:
         resampler, kind = None, None
         origin, clock = (self._container.start_time or 0) / av.time_base, 0.0
         for frame in self._frames():
-            hole = 0.0 if frame.pts is None or not frame.time_base else frame.time - origin - clock
+            hole = 0.0 if frame.time is None or not frame.time_base else frame.time - origin - clock
             if hole < (_SMALLEST_HOLE_SECONDS if clock else 1 / self._rate):
                 hole = 0.0
             if hole or kind != (frame.format.name, frame.layout.name, frame.sample_rate):
@@ -107,7 +107,7 @@ class Recording:
             raise bad_audio(f"the audio cannot be resampled ({error})") from None
         for piece in converted:
             channels = piece.layout.nb_channels
-            values = np.frombuffer(piece.planes[0], np.float32, piece.samples * channels).reshape(-1, channels)
+            values = piece.to_ndarray().astype(np.float32, copy=False).reshape(-1, channels)
             if self._channel is None:
                 yield values.mean(1, dtype=np.float32)
             elif self._channel < channels:

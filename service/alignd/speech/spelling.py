@@ -59,8 +59,8 @@ def _fold(character: str, vocabulary: Vocabulary) -> str:
         return fitted
     category = unicodedata.category(character)
     if category[0] in "LM" or character in "’‘`´ʼ":
-        plain = unicodedata.normalize("NFKD", character)[0]
-        if fitted := category[0] == "L" and plain.isalpha() and not plain.isascii() and vocabulary.fit(plain):
+        base = unicodedata.normalize("NFKD", character)[0]
+        if category[0] == "L" and not base.isascii() and (fitted := vocabulary.fit(base)):
             return fitted
         romanised = anyascii(character).replace("`", "'")
         if folded := "".join(vocabulary.fit(letter) or (letter if letter.isalnum() else "") for letter in romanised):

@@ -100,7 +100,7 @@ def _tokens(item: Item, path: Path) -> list[dict[str, Any]]:
 def _words(transcript: Transcript, spelling: Spelling, path: Path, seconds: float | None) -> list[dict[str, Any]]:
     words = []
     for typed, span in zip(transcript.words, word_spans(spelling, path), strict=True):
-        word = {"text": typed.text, "start_frame": span and span.start, "end_frame": span and span.end}
+        word: dict[str, Any] = {"text": typed.text, "start_frame": span and span.start, "end_frame": span and span.end}
         if seconds is not None:
             word["start"] = span and round(span.start * seconds, TIME_DIGITS)
             word["end"] = span and round(span.end * seconds, TIME_DIGITS)

@@ -1,0 +1,59 @@
+"""Makes audio files for tests, and checks the form of an alignment."""
+
+import io
+from itertools import pairwise
+
+import av
+import numpy as np
+
+from alignd.schemas.audio import AudioResult
+from tests.service.harness import ROOT
+
+RATE = 16000
+SAMPLE_WAV = (ROOT / "examples/sample.wav").read_bytes()
+SAMPLE_TEXT = (ROOT / "examples/sample.txt").read_text()
+
+
+def decode(data):
+    resampler = av.AudioResampler("flt", "mono", RATE)
+    with av.open(io.BytesIO(data)) as container:
+        frames = [*container.decode(audio=0), None]
+        return np.concatenate([piece.to_ndarray()[0] for frame in frames for piece in resampler.resample(frame)])
+
+
+SAMPLE = decode(SAMPLE_WAV)
+
+
+def silence(seconds):
+    return np.zeros(round(seconds * RATE), np.float32)
+
+
+def encode(samples, container="wav", codec="pcm_s16le", rate=RATE, video=False, delay=0.0):
+    """`samples` is mono, or samples × channels, at 16 kHz. With `delay`, the audio starts after the picture."""
+    samples = np.asarray(samples, np.float32).reshape(len(samples), -1)
+    layout = {1: "mono", 2: "stereo", 6: "5.1", 8: "7.1"}[samples.shape[1]]
+    file = io.BytesIO()
+    with av.open(file, "w", format=container) as output:
+        stream = output.add_stream(codec, rate=rate, layout=layout)
+        if video:
+            picture = output.add_stream("mpeg4", rate=1, width=16, height=16, pix_fmt="yuv420p")
+            output.mux(picture.encode(av.VideoFrame(16, 16, "yuv420p")) + picture.encode(None))
+        frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(samples).reshape(1, -1), "flt", layout)
+        frame.sample_rate, frame.pts = RATE, round(delay * RATE)
+        output.mux(stream.encode(frame) + stream.encode(None))
+    return file.getvalue()
+
+
+def edges(result):
+    return np.array([(word["start"], word["end"]) for word in result["words"] if word["start"] is not None])
+
+
+def check_form(result, text=None):
+    AudioResult.model_validate(result, extra="forbid")
+    if text is not None:
+        assert [word["text"] for word in result["words"]] == text.split()
+    for word in result["words"]:
+        assert (word["start"] is None) == (word["status"] in ("silent", "missing"))
+    assert all(0 <= start < end <= result["duration"] for start, end in edges(result))
+    assert all(before[1] <= after[0] for before, after in pairwise(edges(result)))
+    return result

@@ -1,0 +1,166 @@
+"""/v1/align/audio on the committed sample."""
+
+import socket
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from tests.service.harness import Server, events, refusal
+from tests.service.sounds import RATE, SAMPLE, SAMPLE_TEXT, SAMPLE_WAV, check_form, edges, encode, silence
+
+
+@pytest.fixture(scope="module")
+def plain(listener):
+    return check_form(listener.align(SAMPLE_WAV, SAMPLE_TEXT, include="tokens"), SAMPLE_TEXT)
+
+
+def assert_near(given, expected):
+    """Nearly all edges within 40 ms."""
+    errors = np.abs(given - expected)
+    assert (errors <= 0.0401).mean() >= 0.9 and errors.max() < 0.15, errors
+
+
+def test_the_sample(plain):
+    assert plain["duration"] == pytest.approx(len(SAMPLE) / RATE, abs=1e-6)
+    assert plain["confidence"] > 0.9 and plain["exact"] and not plain["warnings"] and not plain["unmatched"]
+    assert [segment["text"] for segment in plain["segments"]] == SAMPLE_TEXT.splitlines()
+    # The lines were synthesised apart and joined by digital silence.
+    first, second = plain["segments"]
+    quiet = np.flatnonzero(np.convolve(SAMPLE != 0, np.ones(RATE // 4), "same") == 0) / RATE
+    between = quiet[(quiet > 1) & (quiet < plain["duration"] - 1)]
+    assert between.min() - 0.6 < first["end"] < between.min() and between.max() < second["start"] < between.max() + 0.4
+    assert "".join(token["text"] for token in plain["tokens"] if token["word"] == 1) == "WORD"
+    for token in plain["tokens"]:
+        word = plain["words"][token["word"]]
+        assert word["start"] <= token["start"] < token["end"] <= word["end"]
+
+
+@pytest.mark.parametrize(
+    ("container", "codec", "rate", "channels", "video"),
+    [
+        ("wav", "pcm_mulaw", 8000, 1, False),
+        ("flac", "flac", 22050, 2, False),
+        ("wav", "pcm_s24le", 48000, 8, False),
+        ("mp3", "libmp3lame", 44100, 2, False),
+        ("ogg", "libopus", 48000, 1, False),
+        ("ipod", "aac", 44100, 1, False),
+        ("mp4", "aac", 48000, 6, True),
+    ],
+)
+def test_formats_give_the_same_times(listener, plain, container, codec, rate, channels, video):
+    audio = encode(np.tile(SAMPLE[:, None], channels), container, codec, rate, video)
+    assert_near(edges(check_form(listener.align(audio, SAMPLE_TEXT))), edges(plain))
+
+
+def test_audio_that_starts_after_the_picture_is_on_the_videos_time_axis(listener, plain):
+    audio = encode(SAMPLE, "matroska", "flac", video=True, delay=1.5)
+    assert_near(edges(listener.align(audio, SAMPLE_TEXT)), edges(plain) + 1.5)
+
+
+def test_a_channel(listener, plain):
+    audio = encode(np.stack([np.r_[SAMPLE[::-1], silence(1)], np.r_[silence(1), SAMPLE]], 1))
+    assert_near(edges(listener.align(audio, SAMPLE_TEXT, channel=1)), edges(plain) + 1)
+    refusal(listener.post_audio(audio, SAMPLE_TEXT, channel=2), 422, "invalid_field", "has 2", field="channel")
+
+
+def test_copies_across_windows_do_not_drift_and_progress_is_streamed(listener, plain):
+    clip = np.r_[SAMPLE, np.zeros(-len(SAMPLE) % 320, np.float32)]
+    response = listener.post_audio(encode(np.tile(clip, 4)), SAMPLE_TEXT * 4, headers={"accept": "text/event-stream"})
+    *progress, (last, result) = events(response)
+    assert last == "result" and {name for name, _ in progress} == {"progress"}
+    done = [step["done"] for _, step in progress]
+    assert done == sorted(done) and 0 < sorted(set(done))[1] < done[-1] == progress[-1][1]["total"]
+    expected = np.concatenate([edges(plain) + copy * len(clip) / RATE for copy in range(4)])
+    assert_near(edges(check_form(result, SAMPLE_TEXT * 4)), expected)
+
+
+def test_an_error_ends_the_stream(listener):
+    name, problem = events(listener.post_audio(b"junk", "a", headers={"accept": "text/event-stream"}))[-1]
+    assert (name, problem["code"]) == ("error", "bad_audio")
+
+
+def test_typography_changes_no_time(listener, plain):
+    text = "“ÉVERY word — has a béginning [sighs] and an end…”\n\n" + SAMPLE_TEXT.splitlines()[1]
+    result = check_form(listener.align(SAMPLE_WAV, text), text)
+    assert edges(result).tolist() == edges(plain).tolist()
+    assert [word["text"] for word in result["words"] if word["status"] == "silent"] == ["—", "[sighs]"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+def test_a_transcript_file_as_people_save_it(listener, encoding):
+    text = "Every wörd’s"
+    result = listener.align(encode(SAMPLE[:RATE]), f"\r\n{text}\r\n".encode(encoding))
+    assert [segment["text"] for segment in result["segments"]] == [text]
+    assert ("guessed_encoding" in [warning["code"] for warning in result["warnings"]]) == (encoding == "cp1252")
+
+
+def test_a_wrong_or_short_transcript_is_flagged(listener):
+    wrong = listener.align(SAMPLE_WAV, "Pack my box with five dozen liquor jugs before you judge my vow")
+    assert wrong["confidence"] < 0.5 and "low_confidence" in [warning["code"] for warning in wrong["warnings"]]
+    short = listener.align(SAMPLE_WAV, SAMPLE_TEXT.splitlines()[0])
+    assert "BROADCAST" in short["unmatched"][-1]["heard"].upper()
+    assert "unmatched_speech" in [warning["code"] for warning in short["warnings"]]
+
+
+@pytest.mark.parametrize(
+    ("audio", "phrase"),
+    [
+        (b"", "0 bytes"),
+        (b"These are words, not sound.\n" * 9, "not audio"),
+        (encode(SAMPLE[:399]), "399 samples"),
+        (SAMPLE_WAV[:44], "audio"),
+        (encode(np.full(RATE, np.nan), codec="pcm_f32le"), "NaN"),
+        (b"1\n00:00:01,000 --> 00:00:02,000\nHello\n\n", "no audio stream"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_audio(listener, audio, phrase):
+    refusal(listener.post_audio(audio, "a", name="speech.wav"), 422, "bad_audio", phrase, field="audio")
+
+
+def test_a_playlist_opens_nothing(listener, tmp_path):
+    (tmp_path / "a.wav").write_bytes(SAMPLE_WAV)
+    with socket.create_server(("127.0.0.1", 0)) as ours:
+        for target in (tmp_path / "a.wav", "examples/sample.wav", f"http://127.0.0.1:{ours.getsockname()[1]}/a.wav"):
+            for playlist in (
+                f"ffconcat version 1.0\nfile '{target}'\n",
+                f"#EXTM3U\n#EXT-X-TARGETDURATION:9\n#EXTINF:9,\n{target}\n#EXT-X-ENDLIST\n",
+            ):
+                refusal(listener.post_audio(playlist.encode(), "a", name="list.m3u8"), 422, "bad_audio")
+        ours.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            ours.accept()
+
+
+def test_bad_fields(listener):
+    refusal(listener.post_audio(SAMPLE_WAV, "..."), 422, "empty_transcript")
+    refusal(listener.post_audio(SAMPLE_WAV, ""), 422, "empty_transcript")
+    refusal(listener.post_audio(SAMPLE_WAV, None), 422, "missing_field", field="text")
+    refusal(listener.post_audio(SAMPLE_WAV, SAMPLE_WAV), 422, "bad_encoding", field="text")
+    refusal(listener.post_audio(encode(SAMPLE[:1600]), SAMPLE_TEXT), 422, "too_few_frames", "given 4")
+    refusal(listener.post_audio(SAMPLE_WAV, "a", model="other/model"), 422, "unknown_model", field="model")
+    refusal(listener.post_audio(SAMPLE_WAV, "a", channel="left"), 422, "invalid_field", field="channel")
+    refusal(listener.post("align/audio", {"text": "a"}), 400, "bad_multipart")
+
+
+TINY_MODEL = """
+import json, pathlib, sys, transformers as t
+folder = pathlib.Path(sys.argv[1])
+(folder / "vocab.json").write_text(json.dumps({token: i for i, token in enumerate(["a", "b", "|", "[UNK]", "[PAD]"])}))
+t.Wav2Vec2CTCTokenizer(str(folder / "vocab.json"), unk_token="[UNK]", pad_token="[PAD]").save_pretrained(folder)
+t.Wav2Vec2FeatureExtractor(sampling_rate=8000).save_pretrained(folder)
+sizes = dict(hidden_size=16, num_hidden_layers=1, num_attention_heads=1, intermediate_size=8, conv_dim=(8, 8))
+config = t.HubertConfig(vocab_size=5, pad_token_id=4, conv_kernel=(40, 16), conv_stride=(20, 16), **sizes)
+t.HubertForCTC(config).save_pretrained(folder)
+"""
+
+
+def test_a_model_from_a_folder_with_its_own_rate_and_vocabulary(tmp_path):
+    subprocess.run([sys.executable, "-c", TINY_MODEL, tmp_path], check=True)
+    with Server("--workers", "1", "--model", str(tmp_path), env={"ALIGND_MAX_AUDIO_SECONDS": "60"}) as server:
+        (model,) = server.info()["models"]
+        assert (model["name"], model["sample_rate"], model["frame_seconds"]) == (str(tmp_path), 8000, 0.04)
+        check_form(server.align(encode(np.tile(SAMPLE, 6)), "Ab ba", model=str(tmp_path)), "Ab ba")
+        refusal(server.post_audio(encode(silence(61), "flac", "flac"), "a"), 413, "audio_too_long", "60")

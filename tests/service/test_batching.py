@@ -1,0 +1,113 @@
+"""Requests share native calls, and each keeps its own result."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import orjson
+import pytest
+
+from alignd.errors import Invalid
+from alignd.pool.work import Defer, Work
+from alignd.schemas.service import Limits
+from alignd.tasks.batching import QUICK_CELLS, BatchJob, run_together
+from alignd.tasks.handler import QuickHandler
+from alignd_ops import ragged
+from tests.service.harness import encoded, refusal
+
+
+def draw(rng, route):
+    if route == "wer":
+        reference, hypothesis = (" ".join(rng.choice(list("abcd"), 9)) for _ in "rh")
+        include = [[], ["utterances"], ["alignment"]][rng.integers(3)]
+        return {
+            "reference": reference,
+            "hypothesis": hypothesis,
+            "unit": rng.choice(["word", "char"]),
+            "include": include,
+        }
+    classes = int(rng.integers(3, 40))
+    scores = rng.normal(size=(rng.integers(40, 90), classes)).astype(rng.choice(["f2", "f4", "f8"]))
+    targets = rng.integers(1, classes, rng.integers(0, 20)).tolist()
+    return {"emissions": encoded(scores), "targets": targets, "label_loop": bool(rng.integers(2))}
+
+
+def spoil(bodies, route):
+    """One fault that is found before the native call, and one that is found in it."""
+    bodies[2] = {**bodies[2], "surplus": 1}
+    if route != "wer":
+        bodies[5] = {"emissions": encoded(np.full((3, 3), np.nan)), "targets": [1]}
+    return bodies
+
+
+@pytest.mark.parametrize("route", ["align", "ctc/score", "wer"])
+def test_concurrent_requests_share_a_call_and_get_what_they_get_alone(server, rng, route):
+    bodies = spoil([draw(rng, route) for _ in range(12)], route)
+    alone = [server.post(route, body) for body in bodies]
+    assert {response.headers["x-batch-size"] for response in alone} == {"1"}
+    with ThreadPoolExecutor(len(bodies) + 1) as threads:
+        with server.paused("quick"):
+            threads.submit(server.post, route, bodies[0])  # takes the worker, so the others queue
+            server.wait_for_queue(1)
+            futures = [threads.submit(server.post, route, body) for body in bodies]
+            server.wait_for_queue(len(bodies) + 1)
+        together = [future.result() for future in futures]
+    assert [(r.status_code, r.content) for r in together] == [(r.status_code, r.content) for r in alone]
+    assert min(int(r.headers["x-batch-size"]) for r in together if r.status_code == 200) >= 10
+
+
+def test_a_batch_is_one_native_call(rng, monkeypatch):
+    calls = []
+    native = ragged.best_paths
+    monkeypatch.setattr(ragged, "best_paths", lambda *arguments: calls.append(len(arguments[1])) or native(*arguments))
+    batch = [Work("align", "", orjson.dumps(draw(rng, "align"))) for _ in range(7)]
+    replies = QuickHandler(Limits()).run_batch(batch)
+    assert calls == [7] and {(reply.status, reply.batch_size) for reply in replies} == {(200, 7)}
+
+
+@pytest.mark.parametrize("route", ["align", "ctc/score", "wer"])
+def test_batch_routes_answer_each_item_in_order(server, rng, route):
+    items = [*spoil([draw(rng, route) for _ in range(8)], route), "not an object"]
+    alone = [server.post(route, item) for item in items]
+    expected = [r.json() if r.status_code == 200 else {"error": r.json()} for r in alone]
+    assert server.ok(f"{route}/batch", {"items": items}) == {"results": expected}
+    assert server.ok(f"{route}/batch", {"items": []}) == {"results": []}
+    refusal(server.post(f"{route}/batch", items), 422, "invalid_request")
+
+
+def test_a_batch_too_large_for_the_quick_lane_is_sliced_in_order(server, rng):
+    items = spoil([draw(rng, "align") for _ in range(10)], "align")
+    expected = server.ok("align/batch", {"items": items})["results"]
+    with server.paused("quick"):
+        assert server.ok("align/batch", {"items": items * 100})["results"] == expected * 100
+
+
+def test_a_small_body_with_much_work_leaves_the_quick_lane(server):
+    slow = {"reference": "a b " * 50_000, "hypothesis": "b a " * 50_000}
+    with ThreadPoolExecutor(1) as threads:
+        with server.paused("heavy"):
+            future = threads.submit(server.ok, "wer", slow)
+            server.wait_for_queue(1)
+            for _ in range(20):
+                assert server.ok("wer", {"reference": "a", "hypothesis": "a"})["hits"] == 1
+            assert not future.done()
+        assert future.result()["errors"] == 2
+
+
+class Number(int):
+    cells = property(int)
+
+
+def test_a_call_that_fails_as_a_whole_fails_only_the_item_at_fault():
+    def compute(items):
+        if 13 in items:
+            raise RuntimeError("secret detail")
+        if 14 in items:
+            raise MemoryError
+        return [Invalid("odd", "it is odd") if item % 2 else {"half": item // 2} for item in items]
+
+    job = BatchJob(lambda work, _: int(work.data), lambda number, _: Number(number), compute)
+    numbers = [2, 13, 3, QUICK_CELLS + 1, 14, 8]
+    replies = run_together(job, [Work("half", "", b"%d" % number) for number in numbers], Limits())
+    assert replies.pop(3) == Defer(QUICK_CELLS + 1)
+    assert [reply.status for reply in replies] == [200, 500, 422, 413, 200]
+    assert (replies[0].body, replies[4].body) == (b'{"half":1}', b'{"half":4}') and b"secret" not in replies[1].body
