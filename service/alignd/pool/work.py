@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Generator, Sequence
-from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple, Protocol
 
 import orjson
@@ -19,10 +18,16 @@ class Work(NamedTuple):
     path: str | None = None
 
     def read(self) -> bytes | memoryview:
-        return self.data if self.path is None else Path(self.path).read_bytes()
+        if self.path is None:
+            return self.data
+        with self.open() as file:
+            return file.read()
 
     def open(self) -> BinaryIO:
-        return io.BytesIO(self.data) if self.path is None else Path(self.path).open("rb")
+        try:
+            return io.BytesIO(self.data) if self.path is None else open(self.path, "rb")
+        except FileNotFoundError:  # as it is when the caller has hung up
+            raise AligndError("upload_lost", "the upload was removed before a worker read it") from None
 
 
 class Reply(NamedTuple):
