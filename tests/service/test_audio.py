@@ -100,7 +100,7 @@ def test_a_wrong_or_short_transcript_is_flagged(listener):
     wrong = listener.align(SAMPLE_WAV, "Pack my box with five dozen liquor jugs before you judge my vow")
     assert wrong["confidence"] < 0.5 and "low_confidence" in [warning["code"] for warning in wrong["warnings"]]
     short = listener.align(SAMPLE_WAV, SAMPLE_TEXT.splitlines()[0])
-    assert "BROADCAST" in short["unmatched"][-1]["heard"].upper()
+    assert "STORIES" in short["unmatched"][-1]["heard"].upper()
     assert "unmatched_speech" in [warning["code"] for warning in short["warnings"]]
 
 

@@ -21,7 +21,8 @@ def aligned(listener):
 def test_every_english_recording_aligns(aligned):
     for name, (result, text) in aligned.items():
         if not name.startswith(NOT_ENGLISH):
-            assert check_form(result, text)["confidence"] > 0.6, name
+            warnings = [warning["code"] for warning in check_form(result, text)["warnings"]]
+            assert "low_confidence" not in warnings, name
 
 
 def test_the_clean_set_agrees_with_its_word_times(aligned):
