@@ -11,14 +11,14 @@ from alignd_ops.jit import cpu, isa, toolchain
 from alignd_ops.jit.sources import source_dir, source_files
 
 HERE = Path(__file__).parent
-KERNEL_TESTS = ["viterbi", "forward_sum", "inspect", "edit_tokens", "edit_texts"]
-BINDING_TESTS = ["forced_align", "ctc_loss", "bad_input", "threads"]
+VECTOR_TESTS = ["test_viterbi.py", "test_forward_sum.py", "test_inspect.py"]
+OP_TESTS = sorted({file.name for file in HERE.glob("test_*.py")} - {"test_builds.py", "test_jit.py", "test_neon.py"})
 
 
 def run_tests(names, **variables):
     command = [sys.executable, "-m", "pytest", "-qx", "--capture=sys", "-p", "no:cacheprovider"]
-    files = [HERE / f"test_{name}.py" for name in names]
-    environment = {**os.environ, "CUDA_VISIBLE_DEVICES": "", **variables}
+    files = [HERE / name for name in names]
+    environment = {**os.environ, "CUDA_VISIBLE_DEVICES": "", "OMP_WAIT_POLICY": "passive", **variables}
     done = subprocess.run([*command, *files], env=environment, capture_output=True, text=True, timeout=1200)
     assert done.returncode == 0, done.stdout[-3000:] + done.stderr[:5000]
 
@@ -28,7 +28,7 @@ def run_tests(names, **variables):
 )
 def test_other_levels_pass_or_at_least_compile(level, tmp_path):
     if level in isa.host_levels():
-        run_tests(KERNEL_TESTS, ALIGND_ISA=level.name)
+        run_tests(OP_TESTS, ALIGND_ISA=level.name)
     else:
         flags = [*toolchain.find_compiler(), *cpu.COMMON_FLAGS, *level.flags, f"-I{source_dir()}", "-O1", "-c"]
         files = source_files("cpu/*.cpp")
@@ -38,7 +38,7 @@ def test_other_levels_pass_or_at_least_compile(level, tmp_path):
 
 @pytest.mark.skipif(isa.host_levels()[0].name == "avx512", reason="this CPU runs sixteen lanes natively")
 def test_sixteen_lanes():
-    run_tests(["viterbi", "forward_sum", "inspect"], ALIGND_CXXFLAGS="-DALIGND_VECTOR_BYTES=64 -O1")
+    run_tests(VECTOR_TESTS, ALIGND_CXXFLAGS="-DALIGND_VECTOR_BYTES=64 -O1")
 
 
 def test_under_the_address_and_undefined_behaviour_sanitizers():
@@ -48,7 +48,7 @@ def test_under_the_address_and_undefined_behaviour_sanitizers():
     if not all(map(os.path.isabs, libraries)):
         pytest.skip("the compiler has no libasan.so")
     run_tests(
-        [*KERNEL_TESTS, *BINDING_TESTS],
+        OP_TESTS,
         ALIGND_CXXFLAGS="-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS",
         LD_PRELOAD=" ".join(libraries),
         ASAN_OPTIONS="detect_leaks=0",
