@@ -1,5 +1,6 @@
 """The server's settings. Each is also an ALIGND_* environment variable."""
 
+import re
 from typing import Annotated, Any
 
 from pydantic import Field, PositiveInt, field_validator
@@ -16,8 +17,19 @@ class Settings(BaseSettings, Limits):
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
     workers: PositiveInt | None = None
+    device: str = "auto"
     # None asks for the default model, which alone may fail to load without stopping the start.
     model: Annotated[list[str] | None, NoDecode] = None
+
+    @field_validator("device")
+    @classmethod
+    def _read_device(cls, given: str) -> str:
+        device = "".join(given.lower().split())
+        if device in ("auto", "cpu", "cuda"):
+            return device
+        if not re.fullmatch(r"cuda:\d+(,(cuda:)?\d+)*", device):
+            raise ValueError("it must be auto, cpu, cuda, or a list such as cuda:0,cuda:1")
+        return ",".join(dict.fromkeys(f"cuda:{int(index)}" for index in re.findall(r"\d+", device)))
 
     @field_validator("model", mode="before")
     @classmethod

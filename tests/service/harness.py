@@ -58,7 +58,7 @@ class Server:
                 [*command, "serve", "--port", "0", *flags],
                 stdout=log,
                 stderr=log,
-                env=environment({"TMPDIR": str(self.temp), **(env or {})}),
+                env=environment({"TMPDIR": str(self.temp), "ALIGND_DEVICE": "cpu", **(env or {})}),
             )
         self.url = self.wait_for_log(r"listening on (http://[\d.:]+)")[1]
         self.port = int(self.url.rpartition(":")[2])

@@ -6,6 +6,7 @@ import numpy as np
 import orjson
 import pytest
 
+from alignd.device import Device
 from alignd.errors import Invalid
 from alignd.pool.work import Defer, Work
 from alignd.schemas.service import Limits
@@ -60,7 +61,7 @@ def test_a_batch_is_one_native_call(rng, monkeypatch):
     native = ragged.best_paths
     monkeypatch.setattr(ragged, "best_paths", lambda *arguments: calls.append(len(arguments[1])) or native(*arguments))
     batch = [Work("align", "", orjson.dumps(draw(rng, "align"))) for _ in range(7)]
-    replies = QuickHandler(Limits()).run_batch(batch)
+    replies = QuickHandler(Limits(), Device()).run_batch(batch)
     assert calls == [7] and {(reply.status, reply.batch_size) for reply in replies} == {(200, 7)}
 
 

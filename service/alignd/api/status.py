@@ -48,6 +48,7 @@ def _worker(slot: Slot) -> WorkerInfo:
         lane="heavy" if slot.spec.heavy else "quick",
         device=slot.description.get("device"),
         kernels=slot.description.get("kernels"),
+        fallback=slot.description.get("fallback"),
         threads=slot.spec.threads,
         state=slot.state,
     )

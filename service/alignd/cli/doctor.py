@@ -23,6 +23,8 @@ def doctor() -> None:
         "CPU": _cpu,
         "compiler": _compiler,
         "kernels": _kernels,
+        "GPUs": _gpus,
+        "nvcc": _nvcc,
         "audio": _audio,
         "models": _models,
     }
@@ -77,6 +79,30 @@ def _kernels() -> str:
     if error_counts("a b c", "a x").tolist() != [[1, 1, 1, 0]]:
         raise OSError(f"{library} gives wrong answers; delete it")
     return f"{jit.load()}, in {library}"
+
+
+def _gpus() -> str:
+    import torch
+
+    from alignd.cli.serve import read_settings
+    from alignd.pool.gpus import chosen_gpus
+
+    device = read_settings().device
+    if not (gpus := chosen_gpus(device)):
+        raise _Note("none is visible or chosen, so the CPU does everything")
+    if not torch.cuda.is_available():
+        fault = f"the driver shows {', '.join(gpus)}, which torch {torch.__version__} cannot use"
+        raise _Note(fault) if device == "auto" else OSError(fault)
+    return ", ".join(f"{gpu} ({torch.cuda.get_device_name(gpu)})" for gpu in gpus)
+
+
+def _nvcc() -> str:
+    from alignd_ops.jit import BuildError, find_nvcc
+
+    try:
+        return str(find_nvcc())
+    except BuildError as error:
+        raise _Note(f"needed only to build for a GPU: {error}") from None
 
 
 def _audio() -> str:

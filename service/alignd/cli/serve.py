@@ -14,6 +14,9 @@ def serve(
     host: Annotated[str | None, Option(help="The address to listen on.  [default: 127.0.0.1]")] = None,
     port: Annotated[int | None, Option(help="0 takes any free port.  [default: 8000]")] = None,
     workers: Annotated[int | None, Option(help="Quick workers.  [default: one per CPU, up to 8]")] = None,
+    device: Annotated[
+        str | None, Option(metavar="auto|cpu|cuda|cuda:0,…", help="auto takes every visible GPU.  [default: auto]")
+    ] = None,
     model: Annotated[
         list[str] | None,
         Option(
@@ -28,7 +31,7 @@ def serve(
     """
     from alignd.api import server
 
-    server.serve(read_settings(host=host, port=port, workers=workers, model=model or None))
+    server.serve(read_settings(host=host, port=port, workers=workers, device=device, model=model or None))
 
 
 def read_settings(**flags: Any) -> "Settings":

@@ -1,6 +1,7 @@
 """Which workers a server has."""
 
 from alignd.pool.cpus import usable_cpus
+from alignd.pool.gpus import chosen_gpus
 from alignd.pool.slot import WorkerSpec
 from alignd.settings import Settings
 
@@ -11,5 +12,8 @@ _MOST_QUICK_WORKERS = 8
 def plan_workers(settings: Settings, entry: str) -> list[WorkerSpec]:
     cpus = usable_cpus()
     config = settings.model_dump(mode="json")
-    quick = [WorkerSpec(entry, False, 1, config)] * (settings.workers or min(cpus, _MOST_QUICK_WORKERS))
-    return [*quick, WorkerSpec(entry, True, cpus, config)]
+    count = settings.workers or min(cpus, _MOST_QUICK_WORKERS)
+    gpus = chosen_gpus(settings.device)
+    quick = [WorkerSpec(entry, False, device, 1, config) for device in ["cpu"] * count + gpus]
+    devices = gpus or ["cpu"]
+    return quick + [WorkerSpec(entry, True, device, max(cpus // len(devices), 1), config) for device in devices]

@@ -22,6 +22,7 @@ _STEADY_SECONDS = 10.0
 class WorkerSpec(NamedTuple):
     entry: str  # "module:function"
     heavy: bool
+    device: str
     threads: int
     config: dict[str, Any]
 

@@ -57,8 +57,12 @@ class Progress(NamedTuple):
 Steps = Generator[Progress, None, Reply]
 
 
+class WorkerFault(BaseException):
+    """The process is no longer fit to serve. It ends, and its work runs again on another."""
+
+
 class Handler(Protocol):
-    """Made by the entry point that the pool is given, as `entry(heavy, config)`. It is warm once it exists."""
+    """Made by the entry point that the pool is given, as `entry(heavy, device, config)`. It is warm once it exists."""
 
     def describe(self) -> dict[str, Any]: ...
 

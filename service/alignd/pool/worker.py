@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 from alignd.errors import StartError
 from alignd.logs import configure_logging
 from alignd.pool import frames
-from alignd.pool.work import Defer, Handler, Reply, Steps, Work
+from alignd.pool.work import Defer, Handler, Reply, Steps, Work, WorkerFault
 
 _log = logging.getLogger("alignd.worker")
 _HEAVY_NICENESS = 10
@@ -101,7 +101,7 @@ def _serve_in_turns(front: _Front, handler: Handler) -> NoReturn:
 def _serve(front: _Front) -> None:
     start = front.receive().header
     try:
-        handler: Handler = pkgutil.resolve_name(start["entry"])(start["heavy"], start["config"])
+        handler: Handler = pkgutil.resolve_name(start["entry"])(start["heavy"], start["device"], start["config"])
     except Exception as error:
         if not isinstance(error, StartError):
             _log.exception("a worker failed to start")
@@ -134,6 +134,9 @@ def main() -> None:
     threading.Thread(target=front.exit_when_closed, daemon=True).start()
     try:
         _serve(front)
+    except WorkerFault as fault:
+        _log.error("this worker is ending, to be replaced: %s", fault)
+        _exit()
     except (EOFError, ConnectionError):
         _exit()
 

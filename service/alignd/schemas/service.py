@@ -63,7 +63,9 @@ class WorkerInfo(Result):
     lane: Literal["quick", "heavy"]
     device: str | None
     kernels: str | None
-    """The instruction set level of its CPU kernels."""
+    """`cuda`, or the instruction set level of its CPU kernels."""
+    fallback: str | None = None
+    """Why it uses the CPU kernels although it was given a GPU."""
     threads: int
     state: Literal["starting", "ready", "dead"]
 

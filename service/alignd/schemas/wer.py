@@ -7,7 +7,9 @@ from pydantic import Discriminator, Field, Tag
 from alignd.schemas.base import LIST, MAP, STRING, Request, Result, json_kind
 
 Texts = Annotated[
-    Annotated[str, Tag(STRING)] | Annotated[list[str], Field(fail_fast=True), Tag(LIST)] | Annotated[dict[str, str], Tag(MAP)],
+    Annotated[str, Tag(STRING)]
+    | Annotated[list[str], Field(fail_fast=True), Tag(LIST)]
+    | Annotated[dict[str, str], Tag(MAP)],
     Discriminator(
         json_kind,
         custom_error_type="type",

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from alignd.device import Device
 from alignd.speech.audio import Samples
 from alignd.speech.vocabulary import Vocabulary
 
@@ -17,10 +18,12 @@ _SHORTEST_SECONDS = 0.1
 
 
 class AcousticModel:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, device: Device) -> None:
         """`name` is a folder, or a model on the Hub. Only safetensors are read, and no code of the model's own."""
-        self.name = name
-        self._features, tokenizer, self._network = _load(name)
+        self.name, self.device = name, device
+        self.dtype = torch.float32 if device.name == "cpu" else torch.float16
+        self._features, tokenizer, network = _load(name)
+        self._network = network.to(device.name, self.dtype)
         config = self._network.config
         self.rate: int = self._features.sampling_rate
         self.fewest_samples = _receptive_field(config) or round(_SHORTEST_SECONDS * self.rate)
@@ -40,7 +43,7 @@ class AcousticModel:
 
     def emissions(self, samples: Samples) -> torch.Tensor:
         """Logits, frames × classes. A clip is never padded, since that changes them."""
-        inputs = self._features(samples, sampling_rate=self.rate, return_tensors="pt")
+        inputs = self._features(samples, sampling_rate=self.rate, return_tensors="pt").to(self.device.name, self.dtype)
         with torch.no_grad():
             logits: torch.Tensor = self._network(**inputs).logits[0]
         return logits

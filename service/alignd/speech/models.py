@@ -4,6 +4,7 @@ import logging
 import re
 from typing import Any
 
+from alignd.device import Device
 from alignd.errors import Invalid, StartError, Unavailable, quoted
 from alignd.settings import DEFAULT_MODEL
 from alignd.speech.model import AcousticModel
@@ -13,13 +14,13 @@ _PATH_OR_URL = re.compile(r"\w+://\S+|(?<![\w.-])/[^\s'\"]+")
 
 
 class Models:
-    def __init__(self, names: list[str] | None) -> None:
+    def __init__(self, names: list[str] | None, device: Device) -> None:
         """None asks for the default model, whose failure is kept to tell callers. Any other's stops the start."""
         self._loaded: dict[str, AcousticModel] = {}
         self._failure: str | None = None
         for name in [DEFAULT_MODEL] if names is None else names:
             try:
-                self._loaded[name] = AcousticModel(name)
+                self._loaded[name] = AcousticModel(name, device)
             except Exception as error:
                 cause = (str(error).strip() or type(error).__name__).splitlines()[0]
                 if names is not None:

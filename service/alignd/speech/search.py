@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from alignd.device import Device
 from alignd.errors import Invalid
 from alignd_ops import ragged
 
@@ -26,8 +27,9 @@ class Target(NamedTuple):
 
 
 class Path(NamedTuple):
-    """All but `score` are unspecified unless that is finite."""
+    """What follows `score` is unspecified unless that is finite."""
 
+    finding: list[float]  # the emissions' row of `ragged.inspect`
     score: float  # not normalised
     classes: NDArray[np.int32]  # (frames,)
     spans: NDArray[np.int64]  # (labels, 2)
@@ -45,15 +47,21 @@ def check_frames(target: Target, field: str) -> None:
         raise Invalid("too_few_frames", f"the target {detail}", field)
 
 
-def find_paths(targets: Sequence[Target], norms: torch.Tensor) -> list[Path]:
-    """`norms` is what `ragged.inspect` gave for the targets' emissions."""
-    matrices = [_with_wildcard(t.emissions) if t.has_wildcard else t.emissions for t in targets]
+def find_paths(device: Device, targets: Sequence[Target]) -> list[Path]:
     items = [ragged.Item(source, t.labels, t.blank, t.label_loop) for source, t in enumerate(targets)]
-    scores, classes, spans, confidences = (part.cpu().numpy() for part in ragged.best_paths(matrices, items, norms))
+
+    def kernel(matrices: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+        norms, findings = ragged.inspect(matrices)
+        wide = [_with_wildcard(m) if t.has_wildcard else m for m, t in zip(matrices, targets, strict=True)]
+        return [findings, *ragged.best_paths(wide, items, norms)]
+
+    cells = sum(t.emissions.numel() + t.emissions.shape[0] * len(t.labels) for t in targets)
+    results = device.run(kernel, [target.emissions for target in targets], cells)
+    findings, scores, classes, spans, confidences = (result.numpy() for result in results)
     paths, frame, label = [], 0, 0
-    for target, score in zip(targets, scores.tolist(), strict=True):
+    for target, finding, score in zip(targets, findings.tolist(), scores.tolist(), strict=True):
         frames, labels = slice(frame, frame + target.emissions.shape[0]), slice(label, label + len(target.labels))
-        paths.append(Path(score, classes[frames], spans[labels], confidences[labels]))
+        paths.append(Path(finding, score, classes[frames], spans[labels], confidences[labels]))
         frame, label = frames.stop, labels.stop
     return paths
 

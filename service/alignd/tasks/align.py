@@ -1,10 +1,12 @@
 """POST /v1/align"""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from alignd.device import Device
 from alignd.errors import Invalid
 from alignd.schemas.align import AlignRequest
 from alignd.schemas.base import validate
@@ -15,7 +17,6 @@ from alignd.speech.transcript import Transcript, read_transcript
 from alignd.speech.words import word_spans
 from alignd.tasks.batching import BatchJob, Outcome
 from alignd.tasks.emissions import Source, check_one_of, read_request, read_source
-from alignd_ops import ragged
 
 CONFIDENCE_DIGITS = 6
 TIME_DIGITS = 9
@@ -49,13 +50,11 @@ def prepare(document: Any, limits: Limits) -> Item:
     return Item(source, target, text, request.frame_seconds, "path" in request.include)
 
 
-def compute(items: Sequence[Item]) -> list[Outcome]:
-    inspection = ragged.inspect([item.target.emissions for item in items])
-    paths = find_paths([item.target for item in items], inspection.norms)
+def compute(device: Device, items: Sequence[Item]) -> list[Outcome]:
     outcomes: list[Outcome] = []
-    for item, path, finding in zip(items, paths, inspection.findings.tolist(), strict=True):
+    for item, path in zip(items, find_paths(device, [item.target for item in items]), strict=True):
         try:
-            outcomes.append(_result(item, path, item.source.score(path.score, item.source.offset(finding))))
+            outcomes.append(_result(item, path, item.source.score(path.score, item.source.offset(path.finding))))
         except Invalid as error:
             outcomes.append(error)
     return outcomes
@@ -109,4 +108,5 @@ def _words(transcript: Transcript, spelling: Spelling, path: Path, seconds: floa
     return words
 
 
-JOB = BatchJob(read_request, prepare, compute)
+def job(device: Device) -> BatchJob[Item]:
+    return BatchJob(read_request, prepare, partial(compute, device))

@@ -23,7 +23,6 @@ from alignd.speech.spelling import spell_transcript
 from alignd.speech.transcript import read_transcript
 from alignd.speech.windows import windows
 from alignd.tasks.batching import check_cells, json_reply
-from alignd_ops import ragged
 
 _LONGEST_OPTION_BYTES = 4096
 
@@ -44,7 +43,7 @@ def run(work: Work, models: Models, limits: Limits) -> Steps:
 
     target = Target(emissions, spelling.labels, model.vocabulary.blank, has_wildcard=model.classes in spelling.labels)
     check_frames(target, "text")
-    (path,) = find_paths([target], ragged.inspect([emissions]).norms)
+    (path,) = find_paths(model.device, [target])
     if not math.isfinite(path.score):
         raise bad_audio("the model gives no finite scores for this audio")
     aligned = Aligned(model, recording.seconds, transcript, spelling, path, emissions.argmax(1).cpu().numpy())

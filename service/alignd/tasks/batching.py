@@ -7,10 +7,12 @@ from typing import Any, Generic, Protocol, TypeVar
 
 import orjson
 
+from alignd.device import is_gpu_fault
 from alignd.errors import AligndError, TooLarge, check_limit, internal_error
-from alignd.pool.work import Defer, Progress, Reply, Steps, Work
+from alignd.pool.work import Defer, Progress, Reply, Steps, Work, WorkerFault
 from alignd.schemas.base import validate
 from alignd.schemas.service import AnyBatch, Limits
+from alignd_ops.native import is_out_of_memory
 
 _log = logging.getLogger("alignd.worker")
 
@@ -127,7 +129,7 @@ def _compute(job: BatchJob[P], items: Sequence[P]) -> list[Outcome]:
     try:
         return list(job.compute(items))
     except Exception as error:
-        if len(items) == 1:
+        if len(items) == 1 or is_gpu_fault(error):
             return [as_error(error)]
     half = len(items) // 2
     return _compute(job, items[:half]) + _compute(job, items[half:])
@@ -136,7 +138,9 @@ def _compute(job: BatchJob[P], items: Sequence[P]) -> list[Outcome]:
 def as_error(error: Exception) -> AligndError:
     if isinstance(error, AligndError):
         return error.with_traceback(None)
-    if isinstance(error, MemoryError) or "can't allocate memory" in str(error):
+    if is_gpu_fault(error):
+        raise WorkerFault(str(error)) from error
+    if isinstance(error, MemoryError) or is_out_of_memory(error) or "can't allocate memory" in str(error):
         return TooLarge("out_of_memory", "this request needs more memory than the worker can get")
     _log.error("a request failed", exc_info=error)
     return internal_error()

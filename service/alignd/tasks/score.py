@@ -2,9 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
 
+from torch import Tensor
+
+from alignd.device import Device
 from alignd.errors import Invalid, check_limit
 from alignd.schemas.base import validate
 from alignd.schemas.score import ScoreRequest
@@ -44,15 +48,18 @@ def _labels(target: list[int] | str, field: str, source: Source, limits: Limits)
     return target
 
 
-def compute(items: Sequence[Item]) -> list[Outcome]:
-    matrices = [item.source.matrix for item in items]
-    findings = ragged.inspect(matrices).findings.tolist()
+def compute(device: Device, items: Sequence[Item]) -> list[Outcome]:
     targets = [
         ragged.Item(index, labels, item.source.blank, item.source.label_loop)
         for index, item in enumerate(items)
         for labels in item.targets
     ]
-    totals = iter(ragged.log_likelihoods(matrices, targets).tolist())
+
+    def kernel(matrices: Sequence[Tensor]) -> list[Tensor]:
+        return [ragged.inspect(matrices).findings, ragged.log_likelihoods(matrices, targets)]
+
+    results = device.run(kernel, [item.source.matrix for item in items], sum(item.cells for item in items))
+    findings, totals = results[0].tolist(), iter(results[1].tolist())
     outcomes: list[Outcome] = []
     for item, finding in zip(items, findings, strict=True):
         raw = list(islice(totals, len(item.targets)))
@@ -77,4 +84,5 @@ def _comparison(scores: list[float | None]) -> dict[str, Any]:
     }
 
 
-JOB = BatchJob(read_request, prepare, compute)
+def job(device: Device) -> BatchJob[Item]:
+    return BatchJob(read_request, prepare, partial(compute, device))

@@ -1,0 +1,106 @@
+"""Where a worker computes, and what it does when a GPU fails."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import torch
+from torch import Tensor
+
+from alignd.errors import StartError
+from alignd_ops import jit
+from alignd_ops.native import is_out_of_memory
+from alignd_ops.selfcheck import self_check
+
+_log = logging.getLogger("alignd.worker")
+
+# About a millisecond on the CPU, which is a guess at the cost of two copies and a few launches.
+FEWEST_GPU_CELLS = 5_000_000
+_ALIGNMENT = 256
+_FAULTS = ("CUDA error", "CUDA driver error", "cuDNN error", "CUDNN_STATUS", "CUBLAS_STATUS")
+
+Kernel = Callable[[Sequence[Tensor]], Sequence[Tensor]]
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str = "cpu"  # where the models run
+    has_gpu_kernels: bool = False
+    fallback: str | None = None  # why a worker that was given a GPU uses the CPU kernels
+
+    def describe(self) -> dict[str, str | None]:
+        kernels = "cuda" if self.has_gpu_kernels else jit.load()
+        return {"device": self.name, "kernels": kernels, "fallback": self.fallback}
+
+    def run(self, kernel: Kernel, matrices: Sequence[Tensor], cells: int) -> Sequence[Tensor]:
+        """The kernel's results, on the host. If the GPU has no room, it raises for a batch, which can be split."""
+        is_there = not matrices[0].is_cpu
+        if self.has_gpu_kernels and (is_there or cells >= FEWEST_GPU_CELLS):
+            try:
+                return download(kernel(matrices if is_there else upload(matrices, self.name)))
+            except RuntimeError as error:
+                if len(matrices) > 1 or not is_out_of_memory(error):
+                    raise
+        return kernel([matrix.cpu() for matrix in matrices])
+
+
+def open_device(name: str, required: bool) -> Device:
+    """Loads the kernels. A GPU's must agree with the CPU's; if they do not, it is an error only if `required`."""
+    try:
+        jit.load()
+    except jit.BuildError as error:
+        raise StartError(str(error)) from error
+    if name == "cpu":
+        return Device()
+    works = False
+    try:
+        _select(name)
+        works = True
+        self_check(name)
+    except Exception as error:
+        if required:
+            raise StartError(f"cannot use {name}: {error}") from error
+        _log.warning("cannot use the CUDA kernels on %s, so the CPU kernels serve instead: %s", name, error)
+        usable = works and not is_gpu_fault(error)
+        return Device(name if usable else "cpu", fallback=str(error).partition("\n")[0])
+    return Device(name, has_gpu_kernels=True)
+
+
+def _select(name: str) -> None:
+    if not torch.backends.cuda.is_built():  # type: ignore[no-untyped-call]
+        raise RuntimeError(f"torch {torch.__version__} was built without CUDA")
+    torch.cuda.set_device(name)
+    torch.ones(1, device=name).add(1).item()
+
+
+def is_gpu_fault(error: BaseException) -> bool:
+    """After such an error the process cannot trust its GPU again."""
+    return isinstance(error, RuntimeError) and not is_out_of_memory(error) and any(s in str(error) for s in _FAULTS)
+
+
+def upload(tensors: Sequence[Tensor], device: str) -> list[Tensor]:
+    """One copy, from a pinned buffer. Torch keeps such buffers for reuse, and frees none while a copy reads it."""
+    starts = _starts(tensors)
+    staging = torch.empty(starts[-1], dtype=torch.uint8, pin_memory=device != "cpu")
+    for view, tensor in zip(_views(staging, starts, tensors), tensors, strict=True):
+        view.copy_(tensor)
+    return _views(staging.to(device, non_blocking=True), starts, tensors)
+
+
+def download(tensors: Sequence[Tensor]) -> list[Tensor]:
+    """One copy, into a pinned buffer."""
+    starts = _starts(tensors)
+    packed = tensors[0].new_empty(starts[-1], dtype=torch.uint8)
+    for view, tensor in zip(_views(packed, starts, tensors), tensors, strict=True):
+        view.copy_(tensor)
+    staging = torch.empty(starts[-1], dtype=torch.uint8, pin_memory=packed.is_cuda)
+    return _views(staging.copy_(packed), starts, tensors)
+
+
+def _starts(tensors: Sequence[Tensor]) -> list[int]:
+    return [0, *accumulate(-(-tensor.nbytes // _ALIGNMENT) * _ALIGNMENT for tensor in tensors)]
+
+
+def _views(buffer: Tensor, starts: Sequence[int], like: Sequence[Tensor]) -> list[Tensor]:
+    return [buffer[at : at + t.nbytes].view(t.dtype).view(t.shape) for at, t in zip(starts, like, strict=False)]

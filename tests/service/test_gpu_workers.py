@@ -1,0 +1,159 @@
+"""Placement and failures of GPU workers, with no GPU: the driver is a stand-in, and faults are injected."""
+
+import os
+import subprocess
+from types import SimpleNamespace
+
+import numpy as np
+import orjson
+import pytest
+import torch
+
+from alignd import device as devices
+from alignd.device import FEWEST_GPU_CELLS, Device, download, open_device, upload
+from alignd.errors import StartError
+from alignd.pool import gpus
+from alignd.pool.layout import plan_workers
+from alignd.pool.work import Work
+from alignd.schemas.service import Limits
+from alignd.settings import Settings
+from alignd.tasks.handler import QuickHandler
+from alignd_ops import BuildError, jit
+from alignd_ops.selfcheck import SelfCheckError
+from tests.service.harness import Server, alignd, encoded, refusal
+
+DRIVER = 'extern "C" { int cuInit(unsigned) { return 0; } int cuDeviceGetCount(int* n) { *n = 1; return 0; } }'
+no_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="it needs a torch that cannot use a GPU")
+
+
+@pytest.fixture(scope="module")
+def one_gpu(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("driver")
+    subprocess.run(["g++", "-shared", "-fPIC", "-xc++", "-", "-o", folder / "libcuda.so.1"], input=DRIVER, text=True)
+    paths = filter(None, [str(folder), os.environ.get("LD_LIBRARY_PATH")])
+    return {"LD_LIBRARY_PATH": os.pathsep.join(paths), "CUDA_VISIBLE_DEVICES": "0"}
+
+
+@pytest.mark.parametrize(
+    ("device", "chosen"),
+    [("auto", [0, 1, 2]), ("CUDA", [0, 1, 2]), ("cuda:2, cuda:0", [2, 0]), ("cuda:1,2,1", [1, 2]), ("cpu", [])],
+)
+def test_each_gpu_gets_a_quick_and_a_heavy_worker(monkeypatch, device, chosen):
+    monkeypatch.setattr(gpus, "count_gpus", lambda: 3)
+    specs, names = plan_workers(Settings(device=device, workers=2), "entry"), [f"cuda:{index}" for index in chosen]
+    assert [spec.device for spec in specs if not spec.heavy] == ["cpu", "cpu", *names]
+    assert [spec.device for spec in specs if spec.heavy] == (names or ["cpu"])
+
+
+@pytest.mark.parametrize(
+    ("device", "mask", "visible"), [("cuda", "", "none"), ("cuda", "-1", "none"), ("cuda:1", "0", "cuda:0")]
+)
+def test_a_gpu_that_is_not_visible_stops_the_start(one_gpu, device, mask, visible):
+    done = alignd("serve", "--port", "0", "--device", device, env={**one_gpu, "CUDA_VISIBLE_DEVICES": mask})
+    assert done.returncode == 1 and f"the visible GPUs are {visible} (CUDA_VISIBLE_DEVICES" in done.stderr
+
+
+@no_gpu
+def test_a_gpu_that_does_not_work_stops_the_start_only_if_it_was_asked_for(one_gpu):
+    flags = "--model", "none", "--workers", "1", "--device"
+    done = alignd("serve", "--port", "0", *flags, "cuda", env=one_gpu)
+    assert done.returncode == 1 and "alignd: cannot use cuda:0" in done.stderr
+    with Server(*flags, "auto", env=one_gpu) as server:
+        workers = [(w["device"], w["kernels"], bool(w["fallback"])) for w in server.info()["workers"]]
+        assert workers == [("cpu", jit.load(), given_gpu) for given_gpu in (False, True, True)]
+        assert "the CPU kernels serve instead" in server.log
+        assert server.ok("align", {"emissions": [[0, 0]], "targets": [1]})["frames"] == 1
+
+
+@pytest.mark.parametrize(
+    ("error", "models_on"),
+    [
+        (SelfCheckError("Viterbi differs"), "cuda:0"),
+        (BuildError("no nvcc was found"), "cuda:0"),
+        (RuntimeError("CUDA error: an illegal memory access was encountered"), "cpu"),
+    ],
+)
+def test_a_failed_self_check(monkeypatch, error, models_on):
+    def fail(_):
+        raise error
+
+    monkeypatch.setattr(devices, "_select", lambda _: None)
+    monkeypatch.setattr(devices, "self_check", fail)
+    with pytest.raises(StartError, match=str(error)):
+        open_device("cuda:0", required=True)
+    described = open_device("cuda:0", required=False).describe()
+    assert described == {"device": models_on, "kernels": jit.load(), "fallback": str(error)}
+    monkeypatch.setattr(devices, "self_check", lambda _: None)
+    assert open_device("cuda:0", required=True).describe() == {"device": "cuda:0", "kernels": "cuda", "fallback": None}
+
+
+@pytest.mark.parametrize("device", ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"])
+def test_staging_packs_any_tensors_into_one_buffer(device):
+    tensors = [torch.rand(3, 5).half(), torch.empty(0, 4), torch.rand(7, 2).double().T, torch.arange(3).int()]
+    placed = upload(tensors, device)
+    assert len({tensor.untyped_storage().data_ptr() for tensor in placed}) == 1
+    for given, back in zip(tensors, download(placed), strict=True):
+        torch.testing.assert_close(back, given, rtol=0, atol=0)
+
+
+@pytest.fixture
+def gpu(monkeypatch):
+    """A worker whose GPU is the host, with room for `room` matrices at a time."""
+    state = SimpleNamespace(uploads=[], room=99, handler=QuickHandler(Limits(), Device("cpu", has_gpu_kernels=True)))
+
+    def counted(tensors, name):
+        state.uploads.append(len(tensors))
+        if len(tensors) > state.room:
+            raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2 GiB")
+        return upload(tensors, name)
+
+    monkeypatch.setattr(devices, "upload", counted)
+    return state
+
+
+def large(rng):
+    frames = 2 * round(FEWEST_GPU_CELLS**0.5)
+    return {
+        "emissions": encoded(rng.normal(size=(frames, 3)).astype(np.float32)),
+        "targets": [1, 2] * (frames // 8 + 1),
+    }
+
+
+@pytest.mark.parametrize("job", ["align", "ctc/score"])
+@pytest.mark.parametrize(("room", "uploads"), [(4, [4]), (2, [4, 2, 2]), (0, [4, 2, 1, 1, 2, 1, 1])])
+def test_a_batch_is_one_copy_and_splits_when_memory_runs_out(gpu, rng, job, room, uploads):
+    batch = [Work(job, "", orjson.dumps(large(rng))) for _ in range(4)]
+    gpu.room = room
+    replies = gpu.handler.run_batch(batch)
+    assert gpu.uploads == uploads and {reply.status for reply in replies} == {200}
+    assert replies == QuickHandler(Limits(), Device()).run_batch(batch)
+
+
+def test_small_work_stays_on_the_cpu(gpu):
+    (reply,) = gpu.handler.run_batch([Work("align", "", orjson.dumps({"emissions": [[0, 0]], "targets": [1]}))])
+    assert reply.status == 200 and not gpu.uploads
+
+
+FAULTY = """
+import os, sys
+if "alignd.pool.worker" in sys.orig_argv:
+    from alignd.device import Device
+    real = Device.run
+    def run(self, kernel, matrices, cells):
+        once = os.path.join(os.path.dirname(__file__), "once")
+        if len(matrices[0]) == 13 or (len(matrices[0]) == 7 and not os.path.exists(once)):
+            open(once, "w").close()
+            raise RuntimeError("CUDA error: an illegal memory access was encountered")
+        return real(self, kernel, matrices, cells)
+    Device.run = run
+"""
+
+
+def test_a_cuda_error_replaces_the_worker(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(FAULTY)
+    with Server("--model", "none", "--workers", "1", env={"PYTHONPATH": str(tmp_path)}) as server:
+        (before,) = server.workers("quick")
+        assert server.ok("align", {"emissions": [[0, 0]] * 7, "targets": [1]})["frames"] == 7
+        assert server.workers("quick")[0]["pid"] != before["pid"] and "illegal memory access" in server.log
+        refusal(server.post("align", {"emissions": [[0, 0]] * 13, "targets": [1]}), 500, "worker_died")
+        assert server.ok("align", {"emissions": [[0, 0]], "targets": [1]})["frames"] == 1
