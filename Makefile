@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NATIVE := $(shell find csrc tests -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: run test test-slow lint format bench
+.PHONY: run test test-slow lint format bench gpu-check
 
 run: .venv/installed
 	$(BIN)/alignd serve $(ARGS)
@@ -10,7 +10,7 @@ run: .venv/installed
 test: .venv/installed
 	$(BIN)/pytest $(ARGS)
 
-test-slow: .venv/installed
+test-slow: .venv/installed .venv-bench/installed
 	$(BIN)/pytest -m slow $(ARGS)
 
 lint: .venv/installed
@@ -27,6 +27,10 @@ format: .venv/installed
 
 bench: .venv-bench/installed
 	PYTHONPATH=ops .venv-bench/bin/python -m benchmarks $(ARGS)
+
+# Installs nothing: $(PYTHON) must have torch, numpy and pytest.
+gpu-check:
+	PYTHONPATH=ops$${PYTHONPATH:+:$$PYTHONPATH} $(PYTHON) -m benchmarks.gpu_check $(ARGS)
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -22,18 +22,22 @@ void launch(const Stream& stream, const std::string& name, void (*kernel)(Parame
   check(cudaLaunchKernelEx(&config, kernel, arguments...), name.c_str());
 }
 
+inline int device_attribute(cudaDeviceAttr attribute) {
+  int device = 0, value = 0;
+  check(cudaGetDevice(&device), "asking for the current device");
+  check(cudaDeviceGetAttribute(&value, attribute, device), "asking for the device's size");
+  return value;
+}
+
 inline constexpr int kFrameWarps = 8;
 
 // For a kernel built on for_each_frame: a warp per frame, up to what the device runs at once.
 template <class Kernel, class... Arguments>
 void launch_on_frames(const Stream& stream, const char* name, Kernel kernel, int64_t frames,
                       Arguments... arguments) {
-  constexpr int kBlocksPerProcessor = 8;
-  int device = 0, processors = 0;
-  check(cudaGetDevice(&device), "asking for the current device");
-  check(cudaDeviceGetAttribute(&processors, cudaDevAttrMultiProcessorCount, device),
-        "asking for the device's size");
-  const int64_t blocks = std::min<int64_t>(divide_up(frames, kFrameWarps), processors * kBlocksPerProcessor);
+  const int64_t at_once = device_attribute(cudaDevAttrMultiProcessorCount) *
+                          (device_attribute(cudaDevAttrMaxThreadsPerMultiProcessor) / (kFrameWarps * kLanes));
+  const int64_t blocks = std::min(divide_up(frames, kFrameWarps), at_once);
   launch(stream, name, kernel, blocks, kFrameWarps, 0, arguments...);
 }
 

@@ -93,6 +93,10 @@ def _ctc_checks(
         frame_count, label_count = int(frames[found].sum()), int(lengths[found].sum())
         return [totals, classes[:frame_count], spans[:label_count], confidences[:label_count]]
 
+    def padded_viterbi(ops: Any, place: Callable[[Tensor], Tensor]) -> list[Tensor]:
+        first_two = place(scores).transpose(0, 1)[:2], targets[: int(lengths[:2].sum())], frames[:2], lengths[:2]
+        return list(ops.forced_align(*first_two, _BLANK, label_loop))
+
     def forward(ops: Any, place: Callable[[Tensor], Tensor]) -> list[Tensor]:
         return [ops.ctc_forward(place(scores), targets, frames, lengths, _BLANK, label_loop)]
 
@@ -102,6 +106,7 @@ def _ctc_checks(
     yield from {
         "inspection": inspect,
         "CTC Viterbi": viterbi,
+        "forced_align": padded_viterbi,
         "CTC forward": forward,
         "CTC forward-backward": occupancies,
     }.items()

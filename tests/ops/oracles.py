@@ -95,6 +95,21 @@ def forward_sum(scores, labels, blank=0, label_loop=True):
     return float(np.logaddexp.reduce(row[-2:]))
 
 
+def occupancies(scores, labels, blank=0, label_loop=True):
+    """Each frame's posterior over the classes, from the textbook alphas and betas; zeros if there is no path."""
+    scores = np.asarray(scores, dtype=np.float64)
+    shares, total = np.zeros_like(scores), forward_sum(scores, labels, blank, label_loop)
+    classes, row, incoming = _lattice(labels, blank, label_loop)
+    alphas = [row := np.logaddexp.reduce(incoming(row), axis=0) + frame[classes] for frame in scores]
+    allowed = incoming(np.zeros(len(classes)))
+    beta = np.where(np.arange(len(classes)) >= len(classes) - 2, 0.0, -np.inf)
+    for t in reversed(range(len(scores))) if total > -np.inf else ():
+        np.add.at(shares[t], classes, np.exp(alphas[t] + beta - total))
+        onward = np.pad(allowed + beta + scores[t, classes], ((0, 0), (0, 2)), constant_values=-np.inf)
+        beta = np.logaddexp.reduce([onward[0, 2:], onward[1, 1:-1], onward[2, :-2]])
+    return shares
+
+
 def confidences(scores, labels, spans):
     scores = np.asarray(scores, dtype=np.float64)
     probabilities = np.exp(scores - np.logaddexp.reduce(scores, axis=1, keepdims=True))

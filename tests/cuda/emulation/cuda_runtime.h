@@ -34,7 +34,7 @@ enum cudaError_t {
   cudaErrorIllegalAddress = 700,
 };
 enum cudaMemcpyKind { cudaMemcpyHostToDevice };
-enum cudaDeviceAttr { cudaDevAttrMultiProcessorCount };
+enum cudaDeviceAttr { cudaDevAttrMultiProcessorCount, cudaDevAttrMaxThreadsPerMultiProcessor };
 
 // Work waits here for cudaStreamSynchronize, unless the stream is eager. There is no default stream.
 struct CUstream_st {

@@ -140,8 +140,12 @@ void run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& thr
 
 cudaError_t enqueue(cudaStream_t stream, std::function<void()> work) {
   if (!stream) return cudaErrorInvalidResourceHandle;
-  stream->queue.push_back(std::move(work));
-  return stream->eager ? cudaStreamSynchronize(stream) : cudaSuccess;
+  if (stream->eager) {
+    work();
+  } else {
+    stream->queue.push_back(std::move(work));
+  }
+  return cudaSuccess;
 }
 
 }  // namespace
@@ -203,8 +207,11 @@ const char* cudaGetErrorString(cudaError_t status) {
 cudaError_t cudaSetDevice(int) { return cudaSuccess; }
 cudaError_t cudaGetDevice(int* device) { return *device = 0, cudaSuccess; }
 
-// One processor, so that kernels which stride over their grid have to.
-cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr, int) { return *value = 1, cudaSuccess; }
+// One small processor, so that kernels which stride over their grid have to.
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int) {
+  *value = attribute == cudaDevAttrMultiProcessorCount ? 1 : 512;
+  return cudaSuccess;
+}
 
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind, cudaStream_t stream) {
   const auto* first = static_cast<const char*>(from);
