@@ -19,6 +19,9 @@ STABLE_TORCH_LIBRARY(alignd, library) {
       "Tensor, "
       "Tensor)");
   library.def("ragged_forward(Tensor[] emissions, Tensor targets, Tensor items) -> Tensor");
+  library.def(
+      "search_word_graph(Tensor scores, Tensor edges, Tensor costs, Tensor labels, int blank, "
+      "int first_looping, int exact_cells, Tensor stop) -> (float, bool, Tensor, Tensor)");
   library.def("edit_distance(Tensor a, Tensor a_len, Tensor b, Tensor b_len) -> Tensor");
   library.def("align_tokens(Tensor a, Tensor a_len, Tensor b, Tensor b_len) -> (Tensor, Tensor)");
   library.def(

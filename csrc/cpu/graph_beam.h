@@ -1,0 +1,104 @@
+// Chooses the band of each block of frames when the search is pruned.
+//
+// A narrow beam follows the best state. When that state keeps losing score, the audio has left the text: the
+// search goes back a few blocks and on again with a wide beam, which drops nothing behind and looks far
+// ahead, until the best state is following the text once more. The wide beam spends from an allowance that
+// each frame adds to, so the time stays linear in the frames whatever the input.
+#pragma once
+
+#include "cpu/graph_trellis.h"
+
+namespace alignd::cpu {
+
+inline constexpr int64_t kBlockFrames = 256;
+
+class GraphBeam {
+ public:
+  static constexpr int64_t kRewindBlocks = 4;
+
+  explicit GraphBeam(const GraphTrellis& trellis)
+      : trellis_(trellis), frames_needed_(trellis.graph.nodes, kNever), quickest_(trellis.graph.nodes, -1) {
+    const auto edges = trellis.graph.edges;
+    frames_needed_.back() = 0;
+    position_needs_.assign(trellis.end_position() + 1, 0);
+    int32_t end = trellis.end_position();
+    std::vector<int32_t> own(edges.size());  // the frames that each edge needs
+    for (int32_t edge = edges.size() - 1; edge >= 0; --edge) {
+      const WordEdge e = edges[edge];
+      for (int32_t j = end - 1; j >= end - e.length; --j) {
+        position_needs_[j] = own[edge];
+        own[edge] += frames_to_enter(j);
+      }
+      end -= e.length;
+      if (e.to > e.from && frames_needed_[e.to] + own[edge] < frames_needed_[e.from]) {
+        frames_needed_[e.from] = frames_needed_[e.to] + own[edge];
+        quickest_[e.from] = edge;
+      }
+    }
+    for (int32_t j = 0; j < trellis.end_position(); ++j) position_needs_[j] += frames_needed_[node_after(j)];
+  }
+
+  // Drops the states that cannot reach the end in the frames that are left.
+  void drop_late(GraphRow& row, int64_t frames_left) const {
+    for (int32_t j = row.begin; j < std::min(row.end(), trellis_.end_position()); ++j) {
+      if (position_needs_[j] > frames_left) row.label[j - row.begin] = kNoScore;
+      if (position_needs_[j] + 1 > frames_left) row.blank[j - row.begin] = kNoScore;
+    }
+  }
+
+  // The band for the block that starts from `row`, whose best score is 0, at `best`.
+  Band choose(const GraphRow& row, int32_t best, int64_t frames_left) {
+    const int64_t reach = std::max<int64_t>(allowance_ / kAllowanceFrames, kNarrow);
+    int32_t first = row.begin;
+    while (!wide_ && first < best &&
+           std::max(row.blank[first - row.begin], row.label[first - row.begin]) < -kMargin) {
+      ++first;
+    }
+    first = std::max<int64_t>(first, best - (wide_ ? reach : kNarrow));
+    Band band{trellis_.node_at(first), trellis_.node_at(best + (wide_ ? reach : kNarrow))};
+    if (first == 0) band.first = 0;
+    // A state that must hurry keeps its quickest way, however far through the graph that leads.
+    if (position_needs_[best] + 2 * kBlockFrames >= frames_left) {
+      int32_t node = best < trellis_.end_position() ? node_after(best) : trellis_.last_node();
+      const int64_t goal = frames_needed_[node] - kBlockFrames;
+      while (quickest_[node] >= 0 && frames_needed_[node] >= goal)
+        node = trellis_.graph.edges[quickest_[node]].to;
+      band.last = std::max(band.last, node);
+    }
+    const int64_t width = trellis_.node_starts[band.last + 1] - trellis_.node_starts[band.first];
+    allowance_ = std::clamp(allowance_ + (kAllowancePerFrame - width) * kBlockFrames, int64_t{0}, kAllowance);
+    return band;
+  }
+
+  // Takes what the best score gained over a block, and how far the best state moved. True means go back.
+  bool observe(float gain, int32_t moved) {
+    const bool losing = gain < -kLossPerFrame * kBlockFrames, was_wide = wide_;
+    if (losing) {
+      wide_ = true;
+      steady_blocks_ = 0;
+    } else if (moved > 0 && moved < kNarrow && ++steady_blocks_ > kRewindBlocks + 1) {
+      wide_ = false;
+    }
+    return wide_ && !was_wide;
+  }
+
+ private:
+  static constexpr int64_t kNever = int64_t{1} << 40;
+  static constexpr int64_t kNarrow = 4 * kBlockFrames;  // positions
+  static constexpr float kMargin = 300;
+  static constexpr float kLossPerFrame = 0.15;
+  // In cells. A full allowance reaches about two hours of speech ahead, and an empty one some minutes.
+  static constexpr int64_t kAllowance = 1'000'000'000, kAllowancePerFrame = 8192, kAllowanceFrames = 8192;
+
+  int32_t frames_to_enter(int32_t j) const { return trellis_.direct[j] == 0 ? 1 : 2; }
+  int32_t node_after(int32_t j) const { return trellis_.graph.edges[trellis_.edge_of[j]].to; }
+
+  const GraphTrellis& trellis_;
+  std::vector<int64_t> frames_needed_;   // by node, to reach the end
+  std::vector<int32_t> quickest_;        // by node, the edge that does so
+  std::vector<int64_t> position_needs_;  // by position, from its label
+  bool wide_ = true;                     // the audio may start anywhere in the text
+  int64_t steady_blocks_ = 0, allowance_ = kAllowance;
+};
+
+}  // namespace alignd::cpu

@@ -1,0 +1,181 @@
+// The sweep keeps one row for each block of frames. The trace then sweeps each block again, last to first,
+// and first tries only the positions just behind the path: if they give the same score, they hold a best
+// path.
+
+#include "cpu/graph_beam.h"
+
+namespace alignd::cpu {
+namespace {
+
+// The trace keeps rows of at most this many cells at a time.
+constexpr int64_t kTraceCells = 1 << 21;
+
+struct State {
+  int32_t position;
+  bool is_label;
+};
+
+float score_of(const GraphRow& row, State state) {
+  return (state.is_label ? row.label : row.blank)[state.position - row.begin];
+}
+
+class GraphSearch {
+ public:
+  GraphSearch(const WordGraph& graph, FrameScores scores)
+      : trellis_(graph), scores_(scores), ways_(graph.nodes + 1) {}
+
+  GraphPath run(bool prunes, const uint8_t* stop) {
+    const double none = kNoScore;
+    const GraphRow last = sweep(prunes, stop);
+    if (last.band.last != trellis_.last_node()) return {none, !pruned_, {}, {}};
+    const State after{trellis_.end_position(), false};
+    const float arrived = trellis_.arrive<false>(last, scores_.frames == 0)[trellis_.last_node()];
+    const float score = std::max(arrived, score_of(last, after));
+    if (score == kNoScore) return {none, !pruned_, {}, {}};
+
+    State state =
+        arrived > score_of(last, after) ? leave_node(last, trellis_.last_node(), scores_.frames) : after;
+    double total = score;
+    for (int64_t b = std::ssize(blocks_) - 1; b >= 0; --b) {
+      const bool is_last = b + 1 == std::ssize(blocks_);
+      // Comparing with the next block's row needs the same subtraction that made it.
+      const float expected = score_of(is_last ? last : blocks_.back().row, state);
+      const float shift = is_last ? 0 : blocks_.back().shift;
+      if (!is_last) blocks_.pop_back();
+      state = trace_block(b, state, expected, shift);
+      total += blocks_[b].shift;
+    }
+    std::reverse(edges_.begin(), edges_.end());
+    std::reverse(spans_.begin(), spans_.end());
+    return {total, !pruned_, std::move(edges_), std::move(spans_)};
+  }
+
+ private:
+  struct Block {
+    GraphRow row;  // before its first frame
+    float shift;   // what was taken from the row, to keep its scores small
+    int32_t best;
+  };
+
+  int64_t block_end(int64_t b) const { return std::min((b + 1) * kBlockFrames, scores_.frames); }
+
+  void advance(GraphRow& row, int64_t begin, int64_t end) {
+    for (int64_t t = begin; t < end; ++t) trellis_.step(row, scores_, t);
+  }
+
+  // The row after the last frame, or one with no path.
+  GraphRow sweep(bool prunes, const uint8_t* stop) {
+    const Band whole{0, trellis_.last_node()};
+    GraphBeam beam(trellis_);
+    Block block{trellis_.empty_row({0, 0}), 0, 0};
+    if (scores_.frames == 0) return trellis_.empty_row(whole);
+    for (int64_t b = 0; !__atomic_load_n(stop, __ATOMIC_RELAXED); b = std::ssize(blocks_)) {
+      const Band band =
+          prunes ? beam.choose(block.row, block.best, scores_.frames - b * kBlockFrames) : whole;
+      pruned_ |= band.first != whole.first || band.last != whole.last;
+      GraphRow row = block.row = trellis_.within(block.row, band);
+      blocks_.push_back(std::move(block));
+      advance(row, b * kBlockFrames, block_end(b));
+      if (block_end(b) == scores_.frames) return row;
+
+      beam.drop_late(row, scores_.frames - block_end(b));
+      block = centred(std::move(row));
+      if (block.shift == kNoScore) break;
+      if (prunes && beam.observe(block.shift, block.best - blocks_.back().best)) {
+        blocks_.resize(std::max<int64_t>(b - GraphBeam::kRewindBlocks, 0) + 1);
+        block = std::move(blocks_.back());
+        blocks_.pop_back();
+      }
+    }
+    return trellis_.empty_row(whole);
+  }
+
+  static Block centred(GraphRow row) {
+    float top = kNoScore;
+    int32_t best = 0;
+    for (int32_t j = 0; j < std::ssize(row.blank); ++j) {
+      if (const float score = std::max(row.blank[j], row.label[j]); score > top) top = score, best = j;
+    }
+    for (auto* states : {&row.blank, &row.label}) {
+      for (float& score : *states) score -= top;
+    }
+    best += row.begin;
+    return {std::move(row), top, best};
+  }
+
+  // From the state at the block's last frame to the one before its first.
+  State trace_block(int64_t b, State state, float expected, float shift) {
+    const GraphRow& start = blocks_[b].row;
+    const int64_t begin = b * kBlockFrames, end = block_end(b);
+    const int32_t last = trellis_.node_at(state.position);
+    const int32_t near = std::max(start.band.first, trellis_.node_at(state.position - 2 * kBlockFrames));
+    Band band{b == 0 ? 0 : near, last};
+    if (band.first > start.band.first) {
+      GraphRow row = trellis_.within(start, band);
+      advance(row, begin, end);
+      if (score_of(row, state) - shift != expected) band.first = start.band.first;
+    }
+    return trace(trellis_.within(start, band), begin, end, state);
+  }
+
+  State trace(GraphRow row, int64_t begin, int64_t end, State state) {
+    if (end - begin > 1 && (end - begin) * std::ssize(row.blank) > kTraceCells) {
+      const int64_t middle = (begin + end) / 2;
+      GraphRow later = row;
+      advance(later, begin, middle);
+      state = trace(std::move(later), middle, end, state);
+      return trace(std::move(row), begin, middle, state);
+    }
+    if (std::ssize(rows_) < end - begin) rows_.resize(end - begin);
+    for (int64_t t = begin; t < end; ++t) {
+      rows_[t - begin] = row;
+      if (t + 1 < end) trellis_.step(row, scores_, t);
+    }
+    for (int64_t t = end - 1; t >= begin; --t) state = step_back(rows_[t - begin], t, state);
+    return state;
+  }
+
+  // Notes that frame t is in `state`, and finds the state before it in `row`.
+  State step_back(const GraphRow& row, int64_t t, State state) {
+    const int32_t j = state.position, node = trellis_.node_at(j);
+    const bool enters = trellis_.starts_edge(j);
+    const float before = enters ? trellis_.arrive<false>(row, t == 0)[node] : score_of(row, {j - 1, true});
+    const float blank = score_of(row, {j, false});
+    if (state.is_label) {
+      if (spans_.size() % 2 == 0) spans_.push_back(t + 1);
+      if (score_of(row, state) + trellis_.stay[j] >= std::max(blank, before + trellis_.direct[j]))
+        return state;
+      spans_.push_back(t);
+    }
+    if (blank >= before + (state.is_label ? trellis_.direct[j] : 0)) return {j, false};
+    return enters ? leave_node(row, node, t) : State{j - 1, true};
+  }
+
+  // Notes the edges by which the path reached `node` after t frames, and gives the label that it last spelt.
+  State leave_node(const GraphRow& row, int32_t node, int64_t t) {
+    trellis_.arrive<true>(row, t == 0, ways_.data());
+    while (t > 0 || node > 0) {
+      const GraphTrellis::Arrival& way = *ways_[node];
+      edges_.push_back(way.edge);
+      if (trellis_.graph.edges[way.edge].length > 0) return {way.source, true};
+      node = way.source;
+    }
+    return {0, false};
+  }
+
+  GraphTrellis trellis_;
+  const FrameScores scores_;
+  bool pruned_ = false;
+  std::vector<Block> blocks_;
+  std::vector<GraphRow> rows_;
+  std::vector<const GraphTrellis::Arrival*> ways_;
+  std::vector<int32_t> edges_, spans_;  // last first
+};
+
+}  // namespace
+
+GraphPath search_graph(const WordGraph& graph, FrameScores scores, int64_t exact_cells, const uint8_t* stop) {
+  return GraphSearch(graph, scores).run(scores.frames * std::ssize(graph.labels) > exact_cells, stop);
+}
+
+}  // namespace alignd::cpu
