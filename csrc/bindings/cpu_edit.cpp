@@ -2,6 +2,7 @@
 #include "bindings/threads.h"
 #include "bindings/token_pairs.h"
 #include "cpu/edit_distance.h"
+#include "cpu/scorer.h"
 
 namespace alignd::bindings {
 namespace {
@@ -63,11 +64,17 @@ std::vector<std::string_view> split_texts(const Tensor& bytes, const char* name)
   return texts;
 }
 
+auto split_pairs(const Tensor& references, const Tensor& hypotheses) {
+  std::pair sides{split_texts(references, "references"), split_texts(hypotheses, "hypotheses")};
+  require(sides.first.size() == sides.second.size(), "there are ", std::ssize(sides.first),
+          " references, but ", std::ssize(sides.second), " hypotheses");
+  return sides;
+}
+
 std::tuple<Tensor, Tensor> align_texts(Tensor references, Tensor hypotheses, bool by_character,
                                        bool with_edits) {
-  const auto a = split_texts(references, "references"), b = split_texts(hypotheses, "hypotheses");
-  require(a.size() == b.size(), "there are ", std::ssize(a), " references, but ", std::ssize(b),
-          " hypotheses");
+  std::vector<std::string_view> a, b;
+  std::tie(a, b) = split_pairs(references, hypotheses);
   const cpu::Unit unit = by_character ? cpu::Unit::kChar : cpu::Unit::kWord;
   const double tokens_per_byte = by_character ? 1 : 0.2;
   return align_all(
@@ -78,12 +85,45 @@ std::tuple<Tensor, Tensor> align_texts(Tensor references, Tensor hypotheses, boo
       });
 }
 
+// Returns each pair's counts, each pair's number of steps, and all steps one pair after another.
+std::tuple<Tensor, Tensor, Tensor> score_texts(Tensor references, Tensor hypotheses, bool by_character,
+                                               int64_t scoring, bool merge_compounds, bool markup,
+                                               bool fragments, bool with_steps) {
+  std::vector<std::string_view> a, b;
+  std::tie(a, b) = split_pairs(references, hypotheses);
+  require(scoring >= 0 && scoring <= int64_t(cpu::wer::Scoring::kSclite), "scoring is ", scoring);
+  require(!(merge_compounds && markup), "merge_compounds and markup cannot be combined");
+  require(!by_character || !(merge_compounds || markup), "merge_compounds and markup work on words");
+  require(markup || !fragments, "fragments needs markup");
+  const cpu::wer::Method method{by_character ? cpu::Unit::kChar : cpu::Unit::kWord,
+                                cpu::wer::Scoring(scoring), merge_compounds, markup, fragments};
+  const int64_t count = a.size();
+  const Tensor counts = empty_like(references, {count, 4}, ScalarType::Long);
+  const Tensor lengths = empty_like(references, {count}, ScalarType::Long);
+  auto* rows = pointer<cpu::EditCounts>(counts);
+  auto* sizes = pointer<int64_t>(lengths);
+  std::vector<std::vector<cpu::wer::Step>> lists(with_steps ? count : 0);
+  for_each_item<cpu::wer::Scorer>(
+      count, [&](int64_t i) { return pair_cost(a[i].size(), b[i].size()); },
+      [&](cpu::wer::Scorer& scorer, int64_t i) {
+        const auto steps = scorer.align(a[i], b[i], method);
+        rows[i] = cpu::wer::count_edits(steps);
+        sizes[i] = with_steps ? steps.size() : 0;
+        if (with_steps) lists[i].assign(steps.begin(), steps.end());
+      });
+  const Tensor steps = empty_like(references, {std::reduce(sizes, sizes + count), 5}, ScalarType::Int);
+  auto* next = pointer<cpu::wer::Step>(steps);
+  for (const auto& list : lists) next = std::copy(list.begin(), list.end(), next);
+  return {counts, lengths, steps};
+}
+
 }  // namespace
 
 STABLE_TORCH_LIBRARY_IMPL(alignd, CPU, library) {
   library.impl("edit_distance", TORCH_BOX(&edit_distance));
   library.impl("align_tokens", TORCH_BOX(&align_tokens));
   library.impl("align_texts", TORCH_BOX(&align_texts));
+  library.impl("score_texts", TORCH_BOX(&score_texts));
 }
 
 }  // namespace alignd::bindings

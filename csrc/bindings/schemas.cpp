@@ -27,4 +27,7 @@ STABLE_TORCH_LIBRARY(alignd, library) {
   library.def(
       "align_texts(Tensor references, Tensor hypotheses, bool by_character, bool with_edits) -> (Tensor, "
       "Tensor)");
+  library.def(
+      "score_texts(Tensor references, Tensor hypotheses, bool by_character, int scoring, "
+      "bool merge_compounds, bool markup, bool fragments, bool with_steps) -> (Tensor, Tensor, Tensor)");
 }

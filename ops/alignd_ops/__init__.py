@@ -1,7 +1,7 @@
 """Native PyTorch ops for forced alignment, CTC scoring and edit distance, compiled on first use."""
 
 from alignd_ops.ctc import TokenSpan, ctc_loss, forced_align, merge_tokens
-from alignd_ops.edit import Alignments, Edit, align_texts, align_tokens, edit_distance, error_counts
+from alignd_ops.edit import Alignments, Edit, Steps, align_steps, align_texts, align_tokens, edit_distance, error_counts
 from alignd_ops.jit import BuildError
 from alignd_ops.native import is_out_of_memory
 from alignd_ops.occupancy import Occupancies, ctc_occupancies
@@ -13,7 +13,9 @@ __all__ = [
     "Edit",
     "Occupancies",
     "SelfCheckError",
+    "Steps",
     "TokenSpan",
+    "align_steps",
     "align_texts",
     "align_tokens",
     "ctc_loss",
