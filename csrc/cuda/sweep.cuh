@@ -68,8 +68,7 @@ class Sweep {
     total = sum_array(tops_, s_.emissions.frames);
     if (!(total < kInfinity<double>)) return total = kNaN, false;
     if (s_.emissions.frames == 0) return false;
-    if (threadIdx.x == 0) row(0)[0] = {S::one(), S::zero()};
-    __syncthreads();
+    if (threadIdx.x == 0) row(0)[0] = {S::one(), S::zero()};  // no other thread reads the first row
     return true;
   }
 

@@ -106,7 +106,7 @@ def barriers():
         text = path.read_text()
         for index, match in enumerate(re.finditer(r"__syncthreads\(\);", text)):
             # CI takes out the barrier of each kernel's main loop, and `make test-slow` all the others.
-            main = (path.name, index) in {("sweep.cuh", 1), ("edit_distance.cu", 0)}
+            main = index == 0 and path.name in ("sweep.cuh", "edit_distance.cu")
             without = text[: match.start()] + text[match.end() :]
             yield pytest.param(path.name, without, id=f"{path.name}-{index}", marks=[] if main else pytest.mark.slow)
 

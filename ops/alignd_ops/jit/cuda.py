@@ -1,6 +1,7 @@
 """The CUDA library: the kernels for a list of GPU architectures. The schemas are in the CPU library."""
 
 import logging
+import re
 import shutil
 from collections.abc import Collection
 from pathlib import Path
@@ -90,8 +91,10 @@ def _build(targets: list[Target], folder: Path) -> Path:
     commands = compile_commands(nvcc, targets, folder)
     toolchain.run_all(commands)
     built = folder / "library.so"
-    # The runtime is linked in and kept private, so it cannot clash with the version that torch brings.
-    runtime = ["--cudart=static", "-Xlinker=--exclude-libs=ALL", *nvcc.link_flags]
     objects, libraries = [command[-1] for command in commands], toolchain.link_flags("torch_cpu", "torch_cuda")
-    toolchain.run([*_driver(nvcc, targets), *objects, *runtime, *libraries, "-o", str(built)])
+    # The runtime is linked in and kept private, so it cannot clash with the version that torch brings.
+    link = [*_driver(nvcc, targets), *objects, "--cudart=static", "-Xlinker=--exclude-libs=ALL", *libraries]
+    # nvcc looks for it in lib64, where PyPI has lib. Only nvcc knows its toolkit's folder, if it is behind a script.
+    toolkits = re.findall(r"^#\$ TOP=(.+)$", toolchain.run([*link, "--dryrun", "-o", str(built)]), re.MULTILINE)
+    toolchain.run([*link, *(f"-L{toolkit}/lib" for toolkit in toolkits), "-o", str(built)])
     return built

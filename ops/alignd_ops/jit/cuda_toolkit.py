@@ -26,12 +26,6 @@ class Nvcc(NamedTuple):
     def __str__(self) -> str:
         return f"nvcc {self.version} at {self.path} (from {self.origin})"
 
-    @property
-    def link_flags(self) -> list[str]:
-        """nvcc knows where its toolkit is, even behind a wrapper script, but looks in lib64 where PyPI has lib."""
-        folder = self.path.parents[1] / "lib"
-        return [f"-L{folder}"] if (folder / "libcudart_static.a").is_file() else []
-
 
 def find_nvcc() -> Nvcc:
     """The first usable one of the `cuda` extra, CUDA_HOME and PATH. Raises BuildError, saying what to install."""
