@@ -21,6 +21,7 @@ _MOST_PARTS = 64
 class Part:
     name: str
     file: IO[bytes]
+    filename: str | None = None
     size: int = 0
 
     def read(self, most_bytes: int) -> bytes:
@@ -70,6 +71,7 @@ class _Collector:
         self._files = files
         self._header = io.BytesIO()
         self._name: str | None = None
+        self._filename: str | None = None
         self._ended = False
 
     def parse(self, source: IO[bytes], content_type: str) -> None:
@@ -103,15 +105,15 @@ class _Collector:
     def _on_header_end(self) -> None:
         header, self._header = self._header.getvalue(), io.BytesIO()
         if header.lower().startswith(b"content-disposition"):
-            name = parse_options_header(header)[1].get(b"name")
-            self._name = None if name is None else name.decode(errors="replace")
+            options = {key: value.decode(errors="replace") for key, value in parse_options_header(header)[1].items()}
+            self._name, self._filename = options.get(b"name"), options.get(b"filename")
 
     def _on_headers_finished(self) -> None:
         if self._name is None:
             raise Unreadable("bad_multipart", f"part {len(self.parts)} of the form has no name")
         check_limit(len(self.parts) + 1, _MOST_PARTS, "too_many_parts", "parts")
         file = self._files.enter_context(tempfile.SpooledTemporaryFile(_CHUNK_BYTES))  # noqa: SIM115
-        self.parts.append(Part(self._name, file))
+        self.parts.append(Part(self._name, file, self._filename))
         self._name = None
 
     def _on_data(self, data: bytes, start: int, end: int) -> None:
