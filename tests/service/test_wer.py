@@ -1,22 +1,12 @@
 import json
 
 import jiwer
+import kaldialign
 import pytest
 
-from alignd.schemas.wer import WerResult
-from tests.service.harness import refusal, shared
-
-COUNTS = "hits", "substitutions", "deletions", "insertions"
-
-
-def wer(server, reference, hypothesis, **fields):
-    result = server.ok("wer", {"reference": reference, "hypothesis": hypothesis, **fields})
-    WerResult.model_validate(result, extra="forbid")
-    return result
-
-
-def counts(result):
-    return [result[name] for name in COUNTS]
+from tests import sclite
+from tests.service.harness import refusal
+from tests.service.scoring import COUNTS, counts, wer
 
 
 def test_the_rate_is_of_totals(server):
@@ -58,14 +48,86 @@ def test_random_texts_match_jiwer(server, rng, unit, peer):
         assert counts(utterance) == [sum(step["op"] == op for step in steps) for op in names.values()]
 
 
-def test_real_transcripts_match_jiwer(server):
-    def read(name):
-        lines = shared(f"wer/texterrors/{name}").read_text().splitlines()
-        return {key: text for key, _, text in (line.partition(" ") for line in lines)}
+@pytest.mark.parametrize("merge", [False, True])
+def test_random_texts_match_kaldialign(server, rng, merge):
+    sides = [[list(rng.choice(["a", "b", "ab", "ba", "aba"], rng.integers(9))) for _ in range(200)] for _ in "rh"]
+    texts = (list(map(" ".join, side)) for side in sides)
+    result = wer(server, *texts, scoring="kaldi", merge_compounds=merge, include=["alignment"])
+    expected = kaldialign.batch_error_rate(*sides, merge_compounds=merge)
+    assert [result["error_rate"], *counts(result)[1:]] == [expected[name] for name in ("err_rate", "sub", "del", "ins")]
+    for utterance, *words in zip(result["utterances"], *sides, strict=True):
+        steps = [(step["reference"] or "", step["hypothesis"] or "") for step in utterance["alignment"]]
+        assert steps == kaldialign.align(*words, "", merge_compounds=merge)
+    assert result["settings"].get("merge_compounds", False) == merge
 
-    references, hypotheses = read("reftext"), read("hyptext")
-    expected = jiwer.process_words(list(references.values()), [hypotheses[key] for key in references])
-    assert counts(wer(server, references, hypotheses)) == [getattr(expected, name) for name in COUNTS]
+
+@pytest.mark.skipif(not sclite.PROGRAM, reason=sclite.ABSENT)
+@pytest.mark.parametrize(
+    ("options", "flags"), [({}, ["-D"]), ({"optional_words": False}, []), ({"fragments": True}, ["-D", "-F"])]
+)
+def test_random_markup_matches_sclite(server, rng, options, flags):
+    pieces = ["a", "b", "ab", "a-", "-b", "(a)", "(a-)", "@", "{a/b}", "{ a b / @ }", "{ {a/@} b / (b) }"]
+    pieces += ["a;x", "b;;y", "a\\;b", "a*", "*", "a/b", "/", "(a", "a@b"]
+    sides = [[" ".join(rng.choice(pieces, rng.integers(7))) for _ in range(400)] for _ in "rh"]
+    sides = [[f"b {text}" for text in side] for side in sides]  # a line that starts with * is a comment to sclite
+    result = wer(server, *sides, scoring="sclite", markup=True, include=["utterances"], **options)
+    assert list(map(counts, result["utterances"])) == sclite.counts(*sides, *flags)
+    assert result["settings"] == {"unit": "word", "normalizer": "none", "scoring": "sclite", "markup": True, **options}
+
+
+def test_markup_is_read_before_the_normaliser(server):
+    options = {"normalizer": "english", "markup": True, "fragments": True, "include": ["alignment"]}
+    result = wer(
+        server, "(Well) {It's / Its} (uh) Fi- $2, (21) @home", "it is fish two dollars twenty @home", **options
+    )
+    assert [(step["reference"], step["hypothesis"]) for step in result["utterances"][0]["alignment"]] == [
+        ("(well)", None),
+        *[(word, word) for word in ("it", "is")],
+        ("fi-", "fish"),
+        *[(word, word) for word in ("two", "dollars")],
+        ("(twenty)", "twenty"),
+        ("(one)", None),
+        ("@home", "@home"),
+    ]
+    assert counts(result) == [9, 0, 0, 0]
+    assert counts(wer(server, "(大概) 好 { ok / 行 }", "大好行", unit="mixed", markup=True)) == [4, 0, 0, 0]
+
+
+@pytest.mark.parametrize(("text", "cause"), [("{ a / b", "never closed"), ("a }", "closes nothing"), ("{" * 33, "32")])
+def test_bad_markup_is_named_and_fails_alone(server, text, cause):
+    items = [
+        {"reference": {"u1": "a", "u2": said}, "hypothesis": {"u1": "a", "u2": "a"}, "markup": True}
+        for said in (text, "a")
+    ]
+    refusal(server.post("wer", items[0]), 422, "bad_markup", "'u2'", cause, field="reference")
+    bad, good = server.ok("wer/batch", {"items": items})["results"]
+    assert bad["error"]["code"] == "bad_markup" and good["hits"] == 2
+
+
+def test_the_scorings_differ_as_their_tools_do(server):
+    def errors(*texts):
+        return [counts(wer(server, *texts, scoring=scoring))[1:] for scoring in ("jiwer", "kaldi", "sclite")]
+
+    assert errors("a b", "b c") == [[2, 0, 0], [0, 1, 1], [0, 1, 1]]
+    assert list(map(sum, errors("a b c d e", "d e x y z"))) == [5, 5, 6]
+
+
+@pytest.mark.parametrize("scoring", ["jiwer", "kaldi", "sclite"])
+def test_signs_are_ordinary_without_markup(server, scoring):
+    assert counts(wer(server, "{ a / b } (c) d;e f* @", "a c d f", scoring=scoring)) == [1, 3, 5, 0]
+
+
+def test_mixed_units(server):
+    assert wer(server, "今天天气很好", "今天天汽很好", unit="mixed")["error_rate"] == 1 / 6
+    result = wer(server, "用 iPhone拍", "用iPad 拍", unit="mixed", include=["alignment"])
+    assert [step["hypothesis"] for step in result["utterances"][0]["alignment"]] == ["用", "iPad", "拍"]
+
+
+def test_a_batch_of_unlike_settings_equals_single_requests(server):
+    texts = {"reference": ["The white paper, a b", "(uh) 2"], "hypothesis": ["the whitepaper b c", "two"]}
+    settings = [{}, {"scoring": "kaldi"}, {"normalizer": "english"}, {"merge_compounds": True}, {"markup": True}]
+    items = [{**texts, **one, "include": include} for one in settings * 2 for include in ([], ["alignment"])]
+    assert server.ok("wer/batch", {"items": items})["results"] == [server.ok("wer", item) for item in items]
 
 
 @pytest.mark.parametrize(
@@ -124,6 +186,15 @@ def test_a_repeated_id_is_refused(server, encoding):
         ({"reference": 7}, "invalid_field", "reference"),
         ({"reference": {"u": "a"}}, "unpaired_utterances", "hypothesis"),
         ({"unit": "letter"}, "invalid_field", "unit"),
+        ({"fragments": True}, "invalid_field", "fragments"),
+        ({"optional_words": False}, "invalid_field", "optional_words"),
+        ({"markup": True, "merge_compounds": True}, "invalid_field", "merge_compounds"),
+        ({"markup": True, "unit": "char"}, "invalid_field", "markup"),
+        ({"merge_compounds": True, "unit": "char"}, "invalid_field", "merge_compounds"),
+        ({"resample_by": "group"}, "invalid_field", "resample_by"),
+        ({"groups": ["x", "y"]}, "invalid_field", "groups"),
+        ({"groups": {"u": "x"}}, "invalid_field", "groups"),
+        ({"confidence": 95}, "invalid_field", "confidence"),
         ({"references": "a"}, "unknown_field", "references"),
     ],
 )

@@ -51,11 +51,20 @@ def _operation(route: JobRoute, schemas: dict[Any, Json]) -> Json:
     errors = {str(status): {"description": text, "content": problem} for status, text in _ERRORS.items()}
     return {
         "summary": route.summary,
+        **({"description": _command(route.path, route.form_example)} if route.form_example else {}),
         "operationId": route.job.replace("/", "_"),
         "tags": ["jobs"],
         "requestBody": {"required": True, "content": accepted},
         "responses": {"200": {"description": "The result", "content": given}, **errors},
     }
+
+
+def _command(path: str, parts: dict[str, str]) -> str:
+    """The docs page cannot fill in a file."""
+    flags = "".join(f" \\\n  -F '{name}={value}'" for name, value in parts.items())
+    return (
+        f"For example, with `@name` in place of a text to send a file:\n\n```sh\ncurl localhost:8000{path}{flags}\n```"
+    )
 
 
 def _form(route: JobRoute, file: str) -> Json:
@@ -66,9 +75,10 @@ def _form(route: JobRoute, file: str) -> Json:
         schema = route.request.model_json_schema()
         fields, required = (
             {name: _form_field(field) for name, field in schema["properties"].items()},
-            schema["required"],
+            schema.get("required", []),
         )
-    return {"type": "object", "properties": {file: _FILE, **fields}, "required": [file, *required]}
+    files = dict.fromkeys((file, *route.more_files), _FILE)
+    return {"type": "object", "properties": {**files, **fields}, "required": [file, *required]}
 
 
 def _form_field(field: Json) -> Json:

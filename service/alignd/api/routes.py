@@ -6,11 +6,15 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
+from alignd.api import wer_examples
 from alignd.schemas.align import AlignRequest, AlignResult
 from alignd.schemas.audio import AudioRequest, AudioResult
 from alignd.schemas.score import ScoreRequest, ScoreResult
 from alignd.schemas.service import BatchRequest, BatchResult
 from alignd.schemas.wer import WerRequest, WerResult
+from alignd.schemas.wer_compare import CompareRequest, CompareResult
+from alignd.schemas.wer_files import FilesRequest, FilesResult
+from alignd.schemas.wer_speakers import SpeakerFilesRequest, SpeakerFilesResult, SpeakersRequest, SpeakersResult
 
 
 class JobRoute(NamedTuple):
@@ -21,6 +25,8 @@ class JobRoute(NamedTuple):
     examples: dict[str, Any]  # JSON bodies, by title; a route with none takes only a form
     file: str | None = None  # the file part of its form, if it takes one
     heavy: bool = False  # it runs on the heavy lane whatever its size, and can stream progress
+    more_files: tuple[str, ...] = ()  # its form's other file parts
+    form_example: dict[str, str] | None = None  # parts that work, which the docs page shows as a command
 
     @property
     def path(self) -> str:
@@ -64,21 +70,34 @@ _BATCHED = (
         {"Targets": {"emissions": _SCORES, "targets": [1, 2]}, "Candidates": {**_SPELT, "candidates": ["hi", "hi i"]}},
         file="emissions",
     ),
-    JobRoute(
-        "wer",
-        "Word or character error rate",
-        WerRequest,
-        WerResult,
-        {
-            "Lists": {"reference": ["a", "b c d e"], "hypothesis": ["x", "b c d e"]},
-            "Ids, with the alignment": {
-                "reference": {"u1": "the cat sat"},
-                "hypothesis": {"u1": "the hat sat down"},
-                "include": ["alignment"],
-            },
-        },
-    ),
+    JobRoute("wer", "Word or character error rate", WerRequest, WerResult, wer_examples.WER),
 )
 _AUDIO = JobRoute("align/audio", "Align a recording with its transcript", AudioRequest, AudioResult, {}, "audio", True)
+_SCORING = (
+    JobRoute(
+        "wer/files",
+        "Error rate of files",
+        FilesRequest,
+        FilesResult,
+        {},
+        "reference",
+        more_files=("hypothesis", "groups"),
+        form_example=wer_examples.FILES_FORM,
+    ),
+    JobRoute("wer/compare", "Compare the error rates of systems", CompareRequest, CompareResult, wer_examples.COMPARE),
+    JobRoute(
+        "wer/speakers", "cpWER, with the speaker assignment", SpeakersRequest, SpeakersResult, wer_examples.SPEAKERS
+    ),
+    JobRoute(
+        "wer/speakers/files",
+        "cpWER of STM or SegLST files",
+        SpeakerFilesRequest,
+        SpeakerFilesResult,
+        {},
+        "reference",
+        more_files=("hypothesis",),
+        form_example=wer_examples.SPEAKERS_FORM,
+    ),
+)
 
-ROUTES = (_AUDIO, *_BATCHED, *(route.batch() for route in _BATCHED))
+ROUTES = (_AUDIO, *_BATCHED, *_SCORING, *(route.batch() for route in _BATCHED))

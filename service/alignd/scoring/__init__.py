@@ -1,1 +1,1 @@
-"""Error rates: pairing utterances, and the statistics of their counts."""
+"""Error rates: normalisers, pairing, and the statistics of the counts."""

@@ -1,5 +1,6 @@
 """Which reference goes with which hypothesis."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -17,6 +18,17 @@ class Pairs(NamedTuple):
     without_reference: int = 0
     without_hypothesis: int = 0
 
+    @classmethod
+    def joined(cls, parts: Sequence["Pairs"]) -> "Pairs":
+        return cls(
+            [key for part in parts for key in part.ids],
+            [text for part in parts for text in part.references],
+            [text for part in parts for text in part.hypotheses],
+        )
+
+    def part(self, start: int, stop: int) -> "Pairs":
+        return Pairs(self.ids[start:stop], self.references[start:stop], self.hypotheses[start:stop])
+
 
 def pair_up(reference: Side, hypothesis: Side, missing: Missing) -> Pairs:
     if isinstance(reference, dict) and isinstance(hypothesis, dict):
@@ -25,6 +37,41 @@ def pair_up(reference: Side, hypothesis: Side, missing: Missing) -> Pairs:
         detail = "one side is an id → string map and the other is not, so their utterances cannot be paired"
         raise Invalid("unpaired_utterances", detail, "hypothesis")
     return _by_position(_listed(reference), _listed(hypothesis), missing)
+
+
+def pair_systems(reference: Side, systems: dict[str, Side], missing: Missing) -> dict[str, Pairs]:
+    """Every system gets the same utterances, in the same order, as a paired test needs."""
+    paired = {}
+    for name, hypothesis in systems.items():
+        try:
+            paired[name] = pair_up(reference, hypothesis, missing)
+        except Invalid as error:
+            raise Invalid(
+                error.code, f"for the system {quoted(name)}, {error.detail}", f"systems.{name[:100]}"
+            ) from None
+    if missing == "error":
+        return paired
+    systems_with = Counter(key for pairs in paired.values() for key in pairs.ids)
+    ids = [key for key, count in systems_with.items() if missing == "empty" or count == len(paired)]
+    for name, pairs in paired.items():
+        said, heard = (dict(zip(pairs.ids, texts, strict=True)) for texts in (pairs.references, pairs.hypotheses))
+        paired[name] = pairs._replace(
+            ids=ids, references=[said.get(key, "") for key in ids], hypotheses=[heard.get(key, "") for key in ids]
+        )
+    return paired
+
+
+def groups_of(pairs: Pairs, groups: list[str] | dict[str, str], reference: Side) -> list[str]:
+    """Each utterance's group. One that only the hypothesis has, and that is in no group, gets the empty name."""
+    said = reference if isinstance(reference, dict) else range(len(_listed(reference)))
+    if isinstance(groups, list) and isinstance(reference, dict):
+        raise Invalid("invalid_field", "the texts have ids, so groups must be an id → name map", "groups")
+    if isinstance(groups, list) and len(groups) not in (len(said), len(pairs.ids)):
+        raise Invalid("invalid_field", f"there are {len(groups)} groups for {len(said)} utterances", "groups")
+    named = groups if isinstance(groups, dict) else {str(index): name for index, name in enumerate(groups)}
+    if lacking := [str(key) for key in pairs.ids if str(key) not in named and key in said]:
+        raise Invalid("invalid_field", f"there is no group for {_some(lacking)}", "groups")
+    return [named.get(str(key), "") for key in pairs.ids]
 
 
 def _listed(side: str | list[str]) -> list[str]:

@@ -1,10 +1,16 @@
-"""From counts to the figures of a reply."""
+"""From counts and steps to the figures of a reply."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from heapq import nsmallest
 from typing import Any
 
+import numpy as np
+
+from alignd.scoring.scorer import Counts, Step
 from alignd_ops import Edit
 
+COUNTS = "hits", "substitutions", "deletions", "insertions"
 _OPS = [edit.name.lower() for edit in Edit]
 
 
@@ -21,30 +27,45 @@ def counts(hits: int, substitutions: int, deletions: int, insertions: int) -> di
     }
 
 
-def totals(utterances: Sequence[Sequence[int]]) -> dict[str, Any]:
+def totals(utterances: Counts) -> dict[str, Any]:
     """Each utterance is its hits, substitutions, deletions and insertions."""
-    hits, substitutions, deletions, insertions = map(sum, zip((0, 0, 0, 0), *utterances, strict=True))
+    hits, substitutions, deletions, insertions = utterances.sum(0).tolist()
     errors = substitutions + deletions + insertions
     lengths = (hits + substitutions + deletions) * (hits + substitutions + insertions)
     # Two empty texts agree fully, as in jiwer.
     preserved, possible = (hits * hits, lengths) if lengths else (int(not errors), 1)
-    wrong = sum(1 for _, s, d, i in utterances if s or d or i)
+    wrong = int(np.count_nonzero(utterances[:, 1:].any(1)))
     return {
         **counts(hits, substitutions, deletions, insertions),
         "mer": errors / (hits + errors) if errors else 0.0,
         "wil": (possible - preserved) / possible,
         "wip": preserved / possible,
-        "sentence_error_rate": wrong / len(utterances) if utterances else None,
+        "sentence_error_rate": wrong / len(utterances) if len(utterances) else None,
     }
 
 
-def steps(edits: Iterable[int], reference: Iterable[str], hypothesis: Iterable[str]) -> list[dict[str, str | None]]:
-    said, heard = iter(reference), iter(hypothesis)
-    return [
-        {
-            "op": _OPS[edit],
-            "reference": None if edit == Edit.INSERTION else next(said),
-            "hypothesis": None if edit == Edit.DELETION else next(heard),
-        }
-        for edit in edits
-    ]
+def group_sums(utterances: Counts, groups: Sequence[str]) -> Counts:
+    """In the order in which the groups first appear."""
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(groups))}
+    sums = np.zeros((len(numbers), 4), np.int64)
+    np.add.at(sums, np.fromiter(map(numbers.__getitem__, groups), np.intp), utterances)
+    return sums
+
+
+def group_totals(utterances: Counts, groups: Sequence[str]) -> list[dict[str, Any]]:
+    rows = zip(Counter(groups).items(), group_sums(utterances, groups).tolist(), strict=True)
+    return [{"name": name, "utterances": size, **counts(*row)} for (name, size), row in rows]
+
+
+def alignment(steps: Iterable[Step]) -> list[dict[str, str | None]]:
+    return [{"op": _OPS[edit], "reference": said, "hypothesis": heard} for edit, said, heard in steps]
+
+
+def confusions(errors: Counter[Step], most: int) -> dict[str, list[dict[str, Any]]]:
+    """Equal counts come in order of spelling, so that the order of the utterances does not matter."""
+
+    def commonest(wanted: Edit) -> list[dict[str, Any]]:
+        found = ((-count, said, heard) for (edit, said, heard), count in errors.items() if edit == wanted)
+        return [{"reference": said, "hypothesis": heard, "count": -n} for n, said, heard in nsmallest(most, found)]
+
+    return {f"{_OPS[edit]}s": commonest(edit) for edit in Edit if edit != Edit.HIT}

@@ -7,11 +7,17 @@ from alignd.device import Device, open_device
 from alignd.pool.work import Defer, Reply, Steps, Work
 from alignd.schemas.service import Limits
 from alignd.settings import Settings
-from alignd.tasks import align, score, wer
+from alignd.tasks import align, score, wer, wer_compare, wer_files, wer_speakers
 from alignd.tasks.batching import BatchJob, as_error, run_in_turns, run_together
 from alignd.tasks.warm_up import check_known_answers
 
-_HOST_JOBS: dict[str, BatchJob[Any]] = {"wer": wer.JOB}
+_HOST_JOBS: dict[str, BatchJob[Any]] = {
+    "wer": wer.JOB,
+    "wer/compare": wer_compare.JOB,
+    "wer/files": wer_files.JOB,
+    "wer/speakers": wer_speakers.JOB,
+    "wer/speakers/files": wer_speakers.FILES_JOB,
+}
 
 
 class QuickHandler:

@@ -1,97 +1,92 @@
 """POST /v1/wer"""
 
-import re
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from alignd.errors import Invalid, Unreadable, check_limit, quoted
-from alignd.formats.json_text import RepeatedKeys, read_json
-from alignd.formats.multipart import is_form
-from alignd.pool.work import Work
+from alignd.errors import Invalid, check_limit
 from alignd.schemas.base import validate
 from alignd.schemas.service import Limits
-from alignd.schemas.wer import WerRequest
-from alignd.scoring import rates
-from alignd.scoring.pairing import Pairs, pair_up
+from alignd.schemas.wer import Options, WerRequest
+from alignd.scoring.bootstrap import bootstrap_cells
+from alignd.scoring.cost import pair_cells
+from alignd.scoring.pairing import Pairs, Side, groups_of, pair_up
+from alignd.scoring.scorer import check_method, score, settings
+from alignd.scoring.tally import StepBudget, Tally, needs_steps
 from alignd.tasks.batching import BatchJob, Outcome
-from alignd_ops import align_texts, error_counts
-from alignd_ops.edit import Unit, tokenize
+from alignd.tasks.wer_common import Json, Turns, at_once, loading_cells, read_body, refuse_repeats, slices
 
-_SIDES = "reference", "hypothesis"
-# Any object within an object; UTF-16 has zero bytes between the characters.
-_HAS_MAP = re.compile(rb":[\s\0]*\{")
-# The search takes many cells at a step, while each character has to be read.
-_CELLS_PER_STEP = 16
-_CELLS_PER_CHARACTER = 16
-_SHORT_TEXT = 2000
+_CELLS_PER_LISTED_UTTERANCE = 5000
 
 
 class Item(NamedTuple):
-    request: WerRequest
+    """One system's utterances. `resampling_cells`, the cost of one bootstrap, is in `cells` if one is included."""
+
+    options: Options
     pairs: Pairs
+    groups: list[str] | None
+    limits: Limits
+    pair_cells: list[int]
+    resampling_cells: int
     cells: int
-
-
-def read(work: Work, limits: Limits) -> Any:
-    if is_form(work.content_type):
-        raise Unreadable("bad_json", "this route takes JSON, not a form")
-    data = work.read()
-    return read_json(data, note_repeats=bool(_HAS_MAP.search(data)))
 
 
 def prepare(document: Any, limits: Limits) -> Item:
     request = validate(WerRequest, document)
-    for side in _SIDES:
-        if isinstance(document[side], RepeatedKeys):
-            raise Invalid("repeated_id", f"the {side} has the id {quoted(document[side].repeated)} twice", side)
+    refuse_repeats(document)
     pairs = pair_up(request.reference, request.hypothesis, request.missing)
+    return plan(request, pairs, request.groups, request.reference, limits)
+
+
+def plan(
+    options: Options, pairs: Pairs, groups: list[str] | dict[str, str] | None, reference: Side, limits: Limits
+) -> Item:
+    check_method(options)
     check_limit(len(pairs.ids), limits.max_utterances, "too_many_utterances", "utterances", "reference")
-    lengths = (_lengths(texts, side, request.unit, limits) for texts, side in zip(pairs[1:3], _SIDES, strict=True))
-    search = sum(a * b for a, b in zip(*lengths, strict=True)) // _CELLS_PER_STEP
-    characters = sum(map(len, pairs.references)) + sum(map(len, pairs.hypotheses))
-    return Item(request, pairs, search + _CELLS_PER_CHARACTER * characters)
-
-
-def _lengths(texts: list[str], side: str, unit: Unit, limits: Limits) -> list[int]:
-    """The tokens in each text; for a short one, its characters, which are quicker to count."""
-    short = min(_SHORT_TEXT, limits.max_tokens // 3)  # NFC can make three characters of one
-    lengths = [len(text) if len(text) <= short else len(tokenize(text, unit)) for text in texts]
-    check_limit(max(lengths, default=0), limits.max_tokens, "too_many_tokens", "tokens in one text", side)
-    return lengths
+    if options.resample_by == "group" and groups is None:
+        raise Invalid("invalid_field", "resample_by is group, but no groups are given", "resample_by")
+    names = None if groups is None else groups_of(pairs, groups, reference)
+    each = pair_cells(pairs, options, needs_steps(options), limits)
+    units = len(set(names or ())) if options.resample_by == "group" else len(each)
+    resampling = bootstrap_cells(units, sum(map(len, pairs.references)) + sum(map(len, pairs.hypotheses)), options)
+    cells = sum(each) + loading_cells(options) + resampling * ("interval" in options.include)
+    cells += _CELLS_PER_LISTED_UTTERANCE * len(each) * bool(options.include or names)
+    return Item(options, pairs, names, limits, each, resampling, cells)
 
 
 def compute(items: Sequence[Item]) -> list[Outcome]:
-    groups: dict[tuple[Unit, bool], list[int]] = {}
+    """Items with the same settings share one native call."""
+    alike: dict[tuple[Any, ...], list[int]] = {}
     for index, item in enumerate(items):
-        groups.setdefault((item.request.unit, "alignment" in item.request.include), []).append(index)
-    results = {}
-    for (unit, with_edits), indices in groups.items():
-        references = [text for index in indices for text in items[index].pairs.references]
-        hypotheses = [text for index in indices for text in items[index].pairs.hypotheses]
-        if with_edits:
-            counts, packed = align_texts(references, hypotheses, unit=unit)
-            edits = iter(packed.tolist())
-        else:
-            counts, edits = error_counts(references, hypotheses, unit=unit), None
-        rows = iter(counts.tolist())
+        alike.setdefault((needs_steps(item.options), *settings(item.options).items()), []).append(index)
+    results: dict[int, Outcome] = {}
+    for (with_steps, *_), indices in alike.items():
+        first, stop = items[indices[0]], 0
+        scored = score(Pairs.joined([items[index].pairs for index in indices]), first.options, with_steps, first.limits)
         for index in indices:
-            results[index] = _result(items[index], list(islice(rows, len(items[index].pairs.ids))), edits)
+            item = items[index]
+            start, stop = stop, stop + len(item.pair_cells)
+            tally = Tally(item.pairs, item.groups, item.options, StepBudget(item.limits))
+            tally.add(scored.part(start, stop))
+            results[index] = at_once(_result(item, tally))
     return [results[index] for index in range(len(items))]
 
 
-def _result(item: Item, rows: list[list[int]], edits: Iterator[int] | None) -> dict[str, Any]:
-    request, pairs, _ = item
-    result = rates.totals(rows)
-    result["settings"] = {"unit": request.unit, "normalizer": request.normalizer, "scoring": request.scoring}
-    if request.missing != "error":
-        result["missing"] = {"reference": pairs.without_reference, "hypothesis": pairs.without_hypothesis}
-    if request.include:
-        result["utterances"] = [{"id": key, **rates.counts(*row)} for key, row in zip(pairs.ids, rows, strict=True)]
-    if edits is not None:
-        for utterance, row, *texts in zip(result["utterances"], rows, pairs.references, pairs.hypotheses, strict=True):
-            utterance["alignment"] = rates.steps(islice(edits, sum(row)), *(tokenize(t, request.unit) for t in texts))
-    return result
+def tally_in_turns(item: Item, budget: StepBudget) -> Turns[Tally]:
+    tally = Tally(item.pairs, item.groups, item.options, budget)
+    for start, stop in slices(item.pair_cells):
+        tally.add(score(item.pairs.part(start, stop), item.options, needs_steps(item.options), item.limits))
+        yield
+    return tally
 
 
-JOB = BatchJob(read, prepare, compute)
+def stepwise(item: Item) -> Turns[Json]:
+    tally = yield from tally_in_turns(item, StepBudget(item.limits))
+    return (yield from _result(item, tally))
+
+
+def _result(item: Item, tally: Tally) -> Turns[Json]:
+    totals = yield from tally.totals()
+    return {**totals, "settings": settings(item.options)}
+
+
+JOB = BatchJob(read_body, prepare, compute, stepwise)

@@ -1,0 +1,30 @@
+"""POST /v1/wer/compare"""
+
+from pydantic import Field
+
+from alignd.schemas.base import Result
+from alignd.schemas.wer import Groups, Interval, Options, Texts, Totals, WerSettings
+
+
+class CompareRequest(Options):
+    reference: Texts
+    systems: dict[str, Texts] = Field(min_length=2, max_length=32)
+    """Each system's hypothesis, by name. With `missing` set to `skip`, only utterances that all have are scored."""
+    groups: Groups | None = None
+
+
+class Difference(Result):
+    first: str
+    second: str
+    difference: float | None
+    """The second's error rate less the first's: below 0 if the second is better."""
+    interval: Interval
+    p_value: float | None
+    """Two-sided, from the same paired bootstrap, and not corrected for the number of pairs."""
+
+
+class CompareResult(Result):
+    systems: dict[str, Totals]
+    differences: list[Difference]
+    """Of every pair of systems, in the request's order."""
+    settings: WerSettings

@@ -1,0 +1,46 @@
+"""POST /v1/wer/files. These are a form's fields beside its files."""
+
+from typing import Literal
+
+from pydantic import ConfigDict
+
+from alignd.schemas.base import Result
+from alignd.schemas.wer import Options, WerResult
+from alignd.schemas.words import Notice
+
+Format = Literal["lines", "document", "kaldi", "trn", "jsonl", "csv", "tsv", "stm", "ctm"]
+
+
+class FilesRequest(Options):
+    model_config = ConfigDict(strict=False)
+
+    format: Format | None = None
+    """Of both files. By default it is detected."""
+    reference_format: Format | None = None
+    hypothesis_format: Format | None = None
+    reference_column: str | None = None
+    """The column or JSON key that holds the reference."""
+    hypothesis_column: str | None = None
+    id_column: str | None = None
+    group_by: str | None = None
+    """A column or JSON key of the reference; `speaker` for trn; `speaker`, `recording` or `channel` for STM."""
+
+
+class FileReading(Result):
+    format: Format
+    utterances: int
+    """For CTM, its recordings."""
+    text_column: str | None = None
+    id_column: str | None = None
+
+
+class Reading(Result):
+    reference: FileReading
+    hypothesis: FileReading
+    paired_by: Literal["position", "id", "time"]
+
+
+class FilesResult(WerResult):
+    files: Reading
+    """How the files were read."""
+    warnings: list[Notice]

@@ -1,0 +1,88 @@
+"""POST /v1/wer/speakers and /v1/wer/speakers/files"""
+
+from typing import Annotated, Literal
+
+from pydantic import ConfigDict, Field, Tag
+
+from alignd.schemas.base import LIST, MAP, STRING, Request, Result
+from alignd.schemas.wer import Counts, Method, Missing, Scoring, Step, Strings, WerSettings, by_json_kind
+from alignd.schemas.words import Notice
+
+
+class Turn(Request):
+    """A segment of SegLST, which may write its times as strings and its speakers as numbers."""
+
+    model_config = ConfigDict(strict=False, coerce_numbers_to_str=True)
+
+    speaker: str
+    words: str
+    session_id: str | None = None
+    start_time: float | None = None
+    """Puts a speaker's segments in order. Without it they stay in the order given."""
+    end_time: float | None = None
+
+
+Speech = Annotated[Annotated[str, Tag(STRING)] | Strings, by_json_kind("a string or a list of strings")]
+Speakers = Annotated[
+    Annotated[dict[str, Speech], Tag(MAP)] | Annotated[list[Turn], Field(fail_fast=True), Tag(LIST)],
+    by_json_kind("a speaker → text map or a list of segments"),
+]
+
+
+class SpeakerOptions(Method):
+    scoring: Scoring = "kaldi"
+    """The tool whose costs and choice among ties apply. meeteval's are Kaldi's."""
+    missing: Missing = "error"
+    """What to do with a session that only one side has: refuse, score it against nothing, or leave it out."""
+    include: list[Literal["alignment"]] = Field(default_factory=list)
+
+
+class SpeakersRequest(SpeakerOptions):
+    reference: Speakers
+    """A speaker → text map for one session, or the segments of any number of sessions."""
+    hypothesis: Speakers
+
+
+class SpeakerFilesRequest(SpeakerOptions):
+    model_config = ConfigDict(strict=False)
+
+
+class Assigned(Counts):
+    session_id: str | None
+    reference: str | None
+    """Null for a speaker that the hypothesis made up."""
+    hypothesis: str | None
+    """Null for a speaker that the hypothesis missed."""
+    alignment: list[Step] | None = None
+
+
+class UnpairedSessions(Result):
+    reference: int
+    """The sessions that the reference lacks."""
+    hypothesis: int
+
+
+class SpeakersResult(Counts):
+    """The error rate is cpWER."""
+
+    missed_speakers: int
+    extra_speakers: int
+    assignment: list[Assigned]
+    settings: WerSettings
+    missing: UnpairedSessions | None = None
+
+
+class SpeakerFileReading(Result):
+    format: Literal["stm", "seglst"]
+    segments: int
+
+
+class SpeakerReading(Result):
+    reference: SpeakerFileReading
+    hypothesis: SpeakerFileReading
+
+
+class SpeakerFilesResult(SpeakersResult):
+    files: SpeakerReading
+    """How the files were read."""
+    warnings: list[Notice]

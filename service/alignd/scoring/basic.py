@@ -1,0 +1,70 @@
+"""The normaliser `basic`: case and punctuation, in any script. Its results must never change."""
+
+import unicodedata
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+APOSTROPHES = "'’‘ʼ`´＇"
+
+# The kinds from _PUNCTUATION on become a space, unless their place gives them a meaning.
+_OTHER, _LETTER, _DIGIT, _UNSPACED, _PUNCTUATION, _APOSTROPHE, _IN_WORD, _IN_NUMBER, _ON_LETTER = range(9)
+_KINDS = {
+    _OTHER: "%‰‱٪％&＆#＃@＠§",  # Unicode calls them punctuation, but they are read aloud
+    _APOSTROPHE: APOSTROPHES,
+    _IN_WORD: "·׳״",
+    _IN_NUMBER: ".,:/٫٬",
+    _ON_LETTER: "՛՜՞",  # Armenian writes these over a vowel
+}
+# Han and kana. Everything from the last of these on is taken for Han too.
+_UNSPACED_RANGES = (0x3005, 0x3008), (0x3041, 0x30FB), (0x30FC, 0x3100), (0x3400, 0xA000), (0xF900, 0xFB00)
+_LAST_CODE = 0x20000
+
+
+def fold_case(text: str) -> str:
+    if text.isascii():
+        return text.lower()
+    return unicodedata.normalize("NFC", text.replace("\ufeff", "")).replace("İ", "i").casefold()
+
+
+def basic(texts: Sequence[str]) -> list[str]:
+    """All texts at once, as one array of code points."""
+    if not texts:
+        return []
+    joined = "\n".join(["", *(fold_case(text).replace("\n", " ") for text in texts), ""])
+    encoding, dtype = ("ascii", "u1") if joined.isascii() else ("utf-32-le", "<u4")
+    codes = _without_punctuation(np.frombuffer(bytearray(joined, encoding), dtype))
+    return str(codes.data, encoding).split("\n")[1:-1]
+
+
+def _without_punctuation(codes: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    kinds = _kinds().take(codes, mode="clip")
+    at = np.flatnonzero(kinds >= _PUNCTUATION)
+    if not len(at):
+        return codes
+    before, kind, after, mark = kinds[at - 1], kinds[at], kinds[at + 1], codes[at]
+    follows_word = (before == _LETTER) | (before == _DIGIT)
+    in_word = ((kind == _APOSTROPHE) | (kind == _IN_WORD)) & follows_word & (after == _LETTER)
+    in_number = (kind == _IN_NUMBER) & (before == _DIGIT) & (after == _DIGIT)
+    opens_number = ((mark == ord("-")) | (mark == ord("."))) & (after == _DIGIT) & (before == _OTHER)
+    opens_number &= codes[at - 1] != ord("%")
+    codes[at] = np.where(in_word | in_number | opens_number, np.where(kind == _APOSTROPHE, ord("'"), mark), ord(" "))
+    # Where words have no spaces between them, a space left by punctuation would be one character too many.
+    opens_run = np.diff(at, prepend=-1) > 1
+    unspaced_runs = (before[opens_run] == _UNSPACED) | (after[np.roll(opens_run, -1)] == _UNSPACED)
+    dropped = at[unspaced_runs[opens_run.cumsum() - 1] | (kind == _ON_LETTER)]
+    return np.delete(codes, dropped) if len(dropped) else codes
+
+
+@cache
+def _kinds() -> NDArray[np.uint8]:
+    of_category = {"L": _LETTER, "M": _LETTER, "N": _DIGIT, "P": _PUNCTUATION}
+    categories = map(unicodedata.category, map(chr, range(_LAST_CODE)))
+    kinds = np.array([*(of_category.get(category[0], _OTHER) for category in categories), _UNSPACED], np.uint8)
+    for start, stop in _UNSPACED_RANGES:
+        kinds[start:stop] = _UNSPACED
+    for kind, characters in _KINDS.items():
+        kinds[list(map(ord, characters))] = kind
+    return kinds

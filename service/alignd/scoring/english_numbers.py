@@ -1,0 +1,144 @@
+"""Writes each number in one spoken form, for the normaliser `english`. Its results must never change.
+
+Digits become words, never the reverse: reading `ten twenty` or `oh` as digits takes a guess, and a wrong guess merges
+or changes words.
+"""
+
+import re
+
+_UNITS = "zero one two three four five six seven eight nine".split()
+_TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen".split()
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
+_SCALES = {"trillion": 10**12, "billion": 10**9, "million": 10**6, "thousand": 1000}
+_VALUES = {word: n for n, word in enumerate(_UNITS + _TEENS) if n} | {w: 20 + 10 * n for n, w in enumerate(_TENS)}
+_ORDINALS = {"one": "first", "two": "second", "three": "third", "five": "fifth", "eight": "eighth"}
+_ORDINALS |= {"nine": "ninth", "twelve": "twelfth"}
+# One and many of the unit, then of its hundredth.
+_MONEY = {
+    "$": ("dollar", "dollars", "cent", "cents"),
+    "€": ("euro", "euros", "cent", "cents"),
+    "£": ("pound", "pounds", "penny", "pence"),
+}
+_SHORT_SCALES = {"k": "thousand", "m": "million", "b": "billion", "bn": "billion"}
+_MOST_DIGITS = 15
+
+_SMALL, _SCALE = "|".join(_VALUES), "|".join(_SCALES)
+_HAS_SCALE = re.compile(f"hundred|{_SCALE}")
+_PHRASE = re.compile(rf"\b(?:a|{_SMALL})(?:[\s-]+(?:and|hundred|{_SCALE}|{_SMALL})\b(?!'))+")
+_AND_CENTS = re.compile(
+    rf"\b(dollars?|euros?|pounds?)\s+and(?=(?:[\s-]+(?:{_SMALL})){{1,2}}\s+(?:cents?|pence|penny)\b)"
+)
+_HAS_DIGIT = re.compile("[0-9]")
+_AMOUNT = r"(?:[0-9]{1,3}(?:,[0-9]{3}){1,9}(?![0-9])|[0-9]+)(?:\.[0-9]+)*|(?<![\w.])\.[0-9]+"
+_NUMBER = re.compile(
+    r"(?P<minus>(?<![^\s(])[-−])?(?:"
+    rf"(?P<currency>[$€£]) ?(?P<price>{_AMOUNT})(?:\s+(?P<scale>{_SCALE})\b|(?P<short_scale>k|m|bn?)\b)?"
+    r"|(?P<hour>[01]?[0-9]|2[0-4]):(?P<minute>[0-5][0-9])(?![0-9])"
+    rf"|(?P<amount>{_AMOUNT})(?:(?P<ordinal>st|nd|rd|th)\b|(?<=0)(?P<plural>'?s)\b| ?(?P<unit>[$€£¢])(?! ?[0-9]))?)"
+)
+
+
+def spell_numbers(text: str) -> str:
+    """The text is in lower case, and still has its punctuation, which no number in words reaches across."""
+    if _HAS_SCALE.search(text):
+        text = _PHRASE.sub(_respell, text)
+    if _HAS_DIGIT.search(text):
+        text = _NUMBER.sub(_spell, text)
+    return _AND_CENTS.sub(r"\1", text) if "cent" in text or "pen" in text else text
+
+
+def _cardinal(value: int) -> str:
+    """Numbers that may be years are said as years."""
+    if 1100 <= value < 2000 or 2010 <= value < 2100:
+        return _in_pairs(*divmod(value, 100), "hundred")
+    return " ".join(_words(value)) or "zero"
+
+
+def _in_pairs(first: int, second: int, for_zero: str) -> str:
+    return " ".join([_cardinal(first), *["oh"] * (0 < second < 10), *(_words(second) or [for_zero])])
+
+
+def _words(value: int) -> list[str]:
+    for name, scale in (*_SCALES.items(), ("hundred", 100)):
+        if value >= scale:
+            return [*_words(value // scale), name, *_words(value % scale)]
+    if value >= 20:
+        return [_TENS[value // 10 - 2], *_words(value % 10)]
+    return [(_UNITS + _TEENS)[value]] if value else []
+
+
+def _amount(written: str) -> str:
+    def one_by_one(digits: str) -> str:
+        return " ".join(_UNITS[int(digit)] for digit in digits)
+
+    whole, *fractions = written.replace(",", "").split(".")
+    is_code = not whole or whole[0] == "0" or len(whole) > _MOST_DIGITS
+    return " point ".join([one_by_one(whole) if is_code else _cardinal(int(whole)), *map(one_by_one, fractions)])
+
+
+def _price(written: str, currency: str, scale: str | None) -> str:
+    one, many, one_cent, cents = _MONEY[currency]
+    whole, _, fraction = written.partition(".")
+    if scale or len(fraction) not in (0, 2):
+        return f"{_amount(written)} {scale or ''} {many}"
+    hundredths = int(fraction or 0)
+    major = f"{_amount(whole or '0')} {one if whole == '1' else many}"
+    minor = f"{_cardinal(hundredths)} {one_cent if hundredths == 1 else cents}"
+    return major if not hundredths else minor if whole in ("", "0") else f"{major} {minor}"
+
+
+def _spell(number: re.Match[str]) -> str:
+    if number["currency"]:
+        words = _price(number["price"], number["currency"], number["scale"] or _SHORT_SCALES.get(number["short_scale"]))
+    elif number["hour"]:
+        words = _in_pairs(int(number["hour"]), int(number["minute"]), "")
+    elif number["unit"] == "¢":
+        words = _amount(number["amount"]) + (" cent" if number["amount"] == "1" else " cents")
+    elif number["unit"]:
+        words = _price(number["amount"], number["unit"], None)
+    else:
+        words = _amount(number["amount"])
+        start, _, last = words.rpartition(" ")
+        stem = last[:-1] + "ie" if last.endswith("y") else last
+        if number["ordinal"] or number["plural"]:
+            words = f"{start} {stem + 's' if number['plural'] else _ORDINALS.get(last, stem + 'th')}"
+    possessive = number.string.startswith("'s", number.end())
+    return (" minus " if number["minus"] else " ") + words + ("" if possessive else " ")
+
+
+def _respell(phrase: re.Match[str]) -> str:
+    """Gives `a hundred and five`, `twenty five hundred` and the like the form that their digits would get."""
+    words, spelt, at = [*phrase[0].replace("-", " ").split(), "", ""], [], 0
+    while words[at]:
+        value, end = _read_number(words, at)
+        spelt.append(_cardinal(value) if value else words[at])
+        at = max(end, at + 1)
+    return " ".join(spelt)
+
+
+def _read_number(words: list[str], at: int) -> tuple[int, int]:
+    """This and the next two return the value that starts at a word, or 0, and the place after it."""
+    total, last_scale = 0, float("inf")
+    while last_scale > 1:
+        value, end = _read_hundreds(words, at + (total > 0 and words[at] == "and"))
+        scale = _SCALES.get(words[end], 1)
+        if not value or value * scale >= last_scale or scale >= last_scale or value * scale >= 10**_MOST_DIGITS:
+            break
+        total, at, last_scale = total + value * scale, end + (scale > 1), scale
+    return total, at
+
+
+def _read_hundreds(words: list[str], at: int) -> tuple[int, int]:
+    is_one = words[at] == "a" and (words[at + 1] == "hundred" or words[at + 1] in _SCALES)
+    value, at = (1, at + 1) if is_one else _read_tens(words, at)
+    if not value or words[at] != "hundred":
+        return value, at
+    rest, end = _read_tens(words, at + 1 + (words[at + 1] == "and"))
+    return (100 * value + rest, end) if rest and words[end] != "hundred" else (100 * value, at + 1)
+
+
+def _read_tens(words: list[str], at: int) -> tuple[int, int]:
+    value = _VALUES.get(words[at], 0)
+    if value >= 20 and 0 < (unit := _VALUES.get(words[at + 1], 0)) < 10:
+        return value + unit, at + 2
+    return value, at + (value > 0)

@@ -1,0 +1,48 @@
+"""POST /v1/wer/files"""
+
+from alignd.errors import Invalid
+from alignd.formats.transcripts.corpus import Corpus, read_corpus
+from alignd.formats.transcripts.kaldi import read_kaldi
+from alignd.formats.transcripts.plain import read_lines
+from alignd.formats.transcripts.source import Source
+from alignd.pool.work import Work
+from alignd.schemas.service import Limits
+from alignd.schemas.wer_files import FilesRequest
+from alignd.scoring.pairing import pair_up
+from alignd.tasks import wer
+from alignd.tasks.wer_common import Json, Task, Turns, Upload, read_upload, task_job
+
+
+def read(work: Work, limits: Limits) -> Upload:
+    return read_upload(work, limits, FilesRequest, ["reference"], ["hypothesis", "groups"])
+
+
+def prepare(upload: Upload, limits: Limits) -> Task:
+    request = upload.request(FilesRequest)
+    if request.group_by and "groups" in upload.files:
+        raise Invalid("invalid_field", "give either group_by or a groups file, not both", "group_by")
+    return upload.task(lambda: _parse(upload, request, limits), limits)
+
+
+def _parse(upload: Upload, request: FilesRequest, limits: Limits) -> Task:
+    corpus = read_corpus(upload.files["reference"], upload.files.get("hypothesis"), request)
+    groups = _read_groups(upload.files["groups"], corpus) if "groups" in upload.files else corpus.groups
+    pairs = pair_up(corpus.reference, corpus.hypothesis, request.missing)
+    item = wer.plan(request, pairs, groups, corpus.reference, limits)
+    details = {"files": corpus.reading, "warnings": upload.warnings()}
+
+    def run() -> Turns[Json]:
+        return (yield from wer.stepwise(item)) | details
+
+    return Task(item.cells, run)
+
+
+def _read_groups(source: Source, corpus: Corpus) -> list[str] | dict[str, str]:
+    """Kaldi's utt2spk or, where the utterances have no ids, a name on each line."""
+    if isinstance(corpus.reference, list):
+        return [name.strip() for name in read_lines(source).texts]
+    names = read_kaldi(source)
+    return dict(zip(names.ids or [], names.texts, strict=True))
+
+
+JOB = task_job(read, prepare)

@@ -1,0 +1,85 @@
+"""Slow work leaves the quick lane and takes turns, and limits hold for what a normaliser makes."""
+
+import json
+
+import pytest
+
+from alignd.pool.work import Defer, Work
+from alignd.schemas.service import Limits
+from alignd.tasks import wer, wer_compare, wer_files, wer_speakers
+from alignd.tasks.batching import run_in_turns, run_together
+
+SENTENCES = [f"this is sentence {index} of many" for index in range(3000)]
+CORPUS = {"reference": SENTENCES, "hypothesis": SENTENCES[::-1]}
+DOCUMENT = {"reference": "a b " * 5000, "hypothesis": "b c " * 5000}
+
+
+def work(job, body):
+    return Work(job, "application/json", json.dumps(body).encode())
+
+
+def on_quick_lane(job, body, **limits):
+    (outcome,) = run_together(job, [work("any", body)], Limits(**limits))
+    return "deferred" if isinstance(outcome, Defer) else json.loads(outcome.body).get("code", "done")
+
+
+@pytest.mark.parametrize(
+    ("texts", "options"),
+    [
+        (CORPUS, {"normalizer": "english"}),
+        (CORPUS, {"normalizer": "whisper"}),
+        (CORPUS, {"include": ["interval"]}),
+        (CORPUS, {"include": ["alignment"]}),
+        (DOCUMENT, {"scoring": "sclite"}),
+        (DOCUMENT, {"merge_compounds": True}),
+        (DOCUMENT, {"markup": True}),
+        ({"reference": "a,b," * 30_000, "hypothesis": "b,c," * 30_000}, {"normalizer": "basic"}),
+    ],
+    ids=lambda value: "" if "reference" in value else str(value),
+)
+def test_costly_options_leave_the_quick_lane(texts, options):
+    assert on_quick_lane(wer.JOB, texts) == "done"
+    assert on_quick_lane(wer.JOB, {**texts, **options}) == "deferred"
+
+
+def test_the_siblings_count_their_work():
+    comparison = {"reference": SENTENCES, "systems": {"a": SENTENCES, "b": SENTENCES}}
+    assert on_quick_lane(wer_compare.JOB, comparison) == "deferred"
+    assert on_quick_lane(wer_compare.JOB, {**comparison, "resamples": 10**6}, max_cells=10**11) == "too_much_work"
+    crowd = {side: {str(index): "a b c" for index in range(300)} for side in CORPUS}
+    assert on_quick_lane(wer_speakers.JOB, crowd, max_cells=3 * 10**8) == "too_much_work"
+
+
+def test_large_files_are_parsed_on_the_heavy_lane_and_checked_there():
+    parts = (f'--x\r\nContent-Disposition: form-data; name="{side}"\r\n\r\n{"a b " * 100_000}\r\n' for side in CORPUS)
+    form = Work("wer/files", "multipart/form-data; boundary=x", ("".join(parts) + "--x--\r\n").encode())
+    limits = Limits(max_cells=10**9)
+    assert isinstance(run_together(wer_files.JOB, [form], limits)[0], Defer)
+    steps = run_in_turns(wer_files.JOB, form, limits)
+    with pytest.raises(StopIteration) as end:
+        while True:
+            next(steps)
+    assert json.loads(end.value.value.body)["code"] == "too_much_work"
+
+
+def test_one_long_item_takes_many_turns():
+    def turns(**options):
+        return sum(1 for _ in run_in_turns(wer.JOB, work("wer", {**CORPUS, **options}), Limits()))
+
+    assert turns() == 1 < 2 < turns(normalizer="english")
+
+
+@pytest.mark.parametrize(
+    ("reference", "options"),
+    [
+        ("a," * 31, {"normalizer": "basic"}),
+        ("777777 " * 4, {"normalizer": "english"}),
+        ("天" * 31, {"unit": "mixed"}),
+        ("a" * 1000, {"normalizer": "lowercase"}),
+        (["a b c"] * 41, {"include": ["alignment"]}),
+    ],
+)
+def test_limits_on_tokens(reference, options):
+    texts = {"reference": reference, "hypothesis": reference}
+    assert on_quick_lane(wer.JOB, texts, max_tokens=30) == "done"
+    assert on_quick_lane(wer.JOB, {**texts, **options}, max_tokens=30) == "too_many_tokens"
