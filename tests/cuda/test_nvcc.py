@@ -65,10 +65,5 @@ def test_the_extras_nvcc_builds_a_library_that_loads_beside_a_cuda_torch(tmp_pat
     assert done.returncode == 0, done.stderr[-5000:]
     origin, on_cuda = json.loads(done.stdout)
     assert origin == "the cuda extra"
-    # The public functions move the others' arguments to the CPU.
-    assert on_cuda == {
-        **dict.fromkeys(emulator.CUDA_OPS, True),
-        "merge_tokens": False,
-        "align_tokens": False,
-        "align_texts": False,
-    }
+    # The other ops run on the host, and their Python functions move the arguments there.
+    assert sorted(name for name, registered in on_cuda.items() if registered) == emulator.CUDA_OPS
