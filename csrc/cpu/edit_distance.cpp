@@ -45,7 +45,7 @@ struct EditDistance::Scratch {
     const size_t first = edits ? edits->size() : 0;
     emit(Edit::kHit, suffix);
     if (n > 0 && m > 0) {
-      levenshtein.trace([&](Edit edit) {
+      levenshtein.trace<Levenshtein::Ties::kSubstitutionThenInsertion>([&](Edit edit) {
         ++counts[int(edit)];
         if (edits) edits->push_back(edit);
       });

@@ -37,7 +37,7 @@ def search_weight(method: Method) -> float:
     """The cost of one cell of the search."""
     if method.markup:
         return 20
-    return 4 if method.merge_compounds else 1 / 16 if method.scoring == "jiwer" else 1.5
+    return 4 if method.merge_compounds else 1.5 if method.scoring == "sclite" else 1 / 16
 
 
 def text_cells(

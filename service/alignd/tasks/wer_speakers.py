@@ -106,14 +106,9 @@ def _cells(session: Session, options: SpeakerOptions, limits: Limits) -> int:
     other_reading, other_lengths = text_cells(heard, options, bool(options.include), limits, "hypothesis")
     size = max(len(said), len(heard))
     trials = _CELLS_PER_SPEAKER_PAIR * size**2 + _CELLS_PER_CHARACTER * size * sum(map(len, said + heard))
-    search = sum(lengths) * sum(other_lengths) * search_weight(_for_trials(options))
     chosen = sum(map(int.__mul__, *(sorted(each, reverse=True) for each in (lengths, other_lengths))))
-    return int(_CELLS_PER_SESSION + sum(reading + other_reading) + trials + search + chosen * search_weight(options))
-
-
-def _for_trials(method: Method) -> Method:
-    """For texts that are already rewritten. jiwer's rule gives Kaldi's total sooner."""
-    return method.model_copy(update={"normalizer": "none", "scoring": method.scoring.replace("kaldi", "jiwer")})
+    search = (sum(lengths) * sum(other_lengths) + chosen) * search_weight(options)
+    return int(_CELLS_PER_SESSION + sum(reading + other_reading) + trials + search)
 
 
 def _assign(session: Session, options: SpeakerOptions, budget: StepBudget, limits: Limits) -> Turns[list[Json]]:
@@ -126,7 +121,7 @@ def _assign(session: Session, options: SpeakerOptions, budget: StepBudget, limit
     trials = Pairs(range(size**2), [text for (_, text), _ in everyone], [text for _, (_, text) in everyone])
     errors = []
     for start, stop in common.slices([len(a) * len(b) + _CELLS_PER_SPEAKER_PAIR for (_, a), (_, b) in everyone]):
-        errors.append(align(trials.part(start, stop), _for_trials(options), False).counts[:, 1:].sum(1))
+        errors.append(align(trials.part(start, stop), options, False).counts[:, 1:].sum(1))
         yield
     columns = speakers.cheapest_assignment(np.concatenate(errors).reshape(size, size))
     assignment = []
