@@ -76,7 +76,7 @@ class GraphTrellis {
         position += e.length;
         edge_of.resize(position, edge);
         exits.all.push_back({position - 1, e.to, edge, graph.costs[edge]});
-        endings.emplace_back(e.to, classes[position - 1]);
+        if (e.to > node) endings.emplace_back(e.to, classes[position - 1]);
       }
       if (node == last_node()) entries.all.push_back({node, position++});
       jumps.end_node(), entries.end_node(), exits.end_node();

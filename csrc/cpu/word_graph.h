@@ -3,7 +3,7 @@
 // An *edge* leads from a node to the same or a later one, at a cost, and spells some labels; one with none
 // takes no frame and must lead forward. A path goes from the first node to the last and spells its edges'
 // labels under the CTC rules: blanks may come anywhere, and must part equal neighbours. Where several edges
-// enter a node, an edge that leaves it needs that blank if any of them ends with its first label.
+// enter a node from earlier ones, an edge that leaves it needs that blank if any ends with its first label.
 #pragma once
 
 #include <cstdint>

@@ -1,7 +1,7 @@
 """The server's settings. Each is also an ALIGND_* environment variable."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveInt, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -18,6 +18,7 @@ class Settings(BaseSettings, Limits):
     port: int = Field(8000, ge=0, le=65535)
     workers: PositiveInt | None = None
     device: str = "auto"
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
     # None asks for the default model, which alone may fail to load without stopping the start.
     model: Annotated[list[str] | None, NoDecode] = None
 

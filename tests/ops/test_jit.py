@@ -148,7 +148,7 @@ def test_a_level_is_chosen_only_if_the_cpu_has_all_of_it(monkeypatch):
     monkeypatch.delenv("ALIGND_ISA", raising=False)
     monkeypatch.setattr(isa.platform, "machine", lambda: "x86_64")
     features = set(isa.named_level("avx512").features)
-    monkeypatch.setattr(isa, "_host_features", lambda: features)
+    monkeypatch.setattr(isa, "host_features", lambda: features)
     assert isa.chosen_level().name == "avx512"
     features.remove("avx512bw")
     assert isa.chosen_level().name == "avx2"

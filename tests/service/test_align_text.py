@@ -1,21 +1,12 @@
 """`text` with `vocabulary`, on emissions made to spell something."""
 
-import numpy as np
 import pytest
 
 from alignd.schemas.align import AlignResult
-from tests.service.harness import encoded, refusal
+from tests.service.harness import refusal
+from tests.service.spelling import LETTERS, saying
 
-LETTERS = ["<pad>", "<unk>", "|", "'", *"ABCDEFGHIJKLMNOPQRSTUVWXYZ"]
 PIECES = ["<unk>", "▁the", "▁", "▁c", "at", "a", "t", "c", "s", "h", "e"]
-
-
-def saying(tokens, vocabulary=LETTERS, blank=0, classes=None):
-    """Each token takes one frame, and a blank follows it."""
-    scores = np.zeros((2 * len(tokens), classes or len(vocabulary)), np.float32)
-    scores[1::2, blank] = 12
-    scores[np.arange(0, len(scores), 2), [vocabulary.index(token) for token in tokens]] = 12
-    return encoded(scores)
 
 
 def align(server, said, text, **fields):
@@ -45,9 +36,9 @@ def test_words_come_back_as_typed(server):
 
 
 def test_a_wildcard_times_what_cannot_be_spelt(server):
-    result = align(server, "GO|TWO|HERE", "go ₿7x9 here", include=["path"])
+    result = align(server, "GO|TWO|HERE", "go ₿₿ here", include=["path"])
     assert [word["status"] for word in result["words"]] == ["aligned", "estimated", "aligned"]
-    assert frames(result) == [("go", 0, 3), ("₿7x9", 6, 11), ("here", 14, 21)]
+    assert frames(result) == [("go", 0, 3), ("₿₿", 6, 11), ("here", 14, 21)]
     assert "".join(LETTERS[label] for label in result["path"] if label) == "GO|TWO|HERE"
 
 

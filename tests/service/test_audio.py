@@ -5,9 +5,11 @@ import subprocess
 import sys
 
 import numpy as np
+import psutil
 import pytest
 
-from tests.service.harness import Server, events, refusal
+from alignd.speech.windows import WINDOW_SECONDS
+from tests.service.harness import Server, events, refusal, wait_for
 from tests.service.sounds import RATE, SAMPLE, SAMPLE_TEXT, SAMPLE_WAV, check_form, edges, encode, silence
 
 
@@ -31,7 +33,7 @@ def test_the_sample(plain):
     quiet = np.flatnonzero(np.convolve(SAMPLE != 0, np.ones(RATE // 4), "same") == 0) / RATE
     between = quiet[(quiet > 1) & (quiet < plain["duration"] - 1)]
     assert between.min() - 0.6 < first["end"] < between.min() and between.max() < second["start"] < between.max() + 0.4
-    assert "".join(token["text"] for token in plain["tokens"] if token["word"] == 1) == "WORD"
+    assert "".join(token["text"] for token in plain["tokens"] if token["word"] == 1) == "word"
     for token in plain["tokens"]:
         word = plain["words"][token["word"]]
         assert word["start"] <= token["start"] < token["end"] <= word["end"]
@@ -96,12 +98,83 @@ def test_a_transcript_file_as_people_save_it(listener, encoding):
     assert ("guessed_encoding" in [warning["code"] for warning in result["warnings"]]) == (encoding == "cp1252")
 
 
-def test_a_wrong_or_short_transcript_is_flagged(listener):
+def test_a_wrong_or_short_transcript_is_flagged(listener, plain):
     wrong = listener.align(SAMPLE_WAV, "Pack my box with five dozen liquor jugs before you judge my vow")
     assert wrong["confidence"] < 0.5 and "low_confidence" in [warning["code"] for warning in wrong["warnings"]]
-    short = listener.align(SAMPLE_WAV, SAMPLE_TEXT.splitlines()[0])
-    assert "STORIES" in short["unmatched"][-1]["heard"].upper()
-    assert "unmatched_speech" in [warning["code"] for warning in short["warnings"]]
+    short = listener.align(SAMPLE_WAV, "Every word has a beginning", include="recognition")
+    assert edges(short) == pytest.approx(edges(plain)[:5], abs=0.021)
+    assert " ".join(part["heard"] for part in short["unmatched"]).split() == short["recognition"]["text"].split()[5:]
+    assert short["unmatched"][0]["start"] >= short["words"][-1]["end"] and short["recognition"]["error_rate"] > 2
+    assert [warning["code"] for warning in short["warnings"]] == ["unmatched_speech"]
+
+
+def test_digits_are_timed_as_they_were_read(listener, plain):
+    text = SAMPLE_TEXT.replace("nineteen eighty-four", "1984").replace("twelve", "12")
+    result = check_form(listener.align(SAMPLE_WAV, text, include="recognition,tokens"), text)
+    year = result["words"][9]
+    assert (year["text"], year["spoken"]) == ("1984,", "nineteen eighty four")
+    assert (year["start"], year["end"]) == (plain["words"][9]["start"], plain["words"][10]["end"])
+    assert result["recognition"]["errors"] == 0 and result["recognition"]["reference_length"] == 17
+
+
+def test_added_silence_shifts_times_and_is_no_words(listener, plain):
+    cut = round(plain["words"][2]["start"] * RATE)
+    result = listener.align(encode(np.r_[silence(5), SAMPLE[:cut], silence(2), SAMPLE[cut:]]), SAMPLE_TEXT)
+    assert_near(edges(check_form(result)), edges(plain) + np.where(np.arange(16) < 2, 5, 7)[:, None])
+
+
+def test_an_hour_of_digital_silence_is_not_run_through_the_model(listener, plain):
+    audio = encode(np.r_[SAMPLE, np.zeros(3600 * RATE - len(SAMPLE), np.float32), SAMPLE], "flac", "flac")
+    *progress, (_, result) = events(
+        listener.post_audio(audio, SAMPLE_TEXT * 2, headers={"accept": "text/event-stream"})
+    )
+    assert_near(edges(result), np.r_[edges(plain), edges(plain) + 3600])
+    assert len({step["done"] for _, step in progress}) < 5  # one for each window
+
+
+def test_silence_alone(listener):
+    result = check_form(listener.align(encode(silence(3)), "Is anybody there"))
+    assert {word["status"] for word in result["words"]} == {"missing"} and result["confidence"] == 0
+
+
+def test_a_sentence_that_nobody_says(listener, plain):
+    text = SAMPLE_TEXT.replace("\n", "\nNobody reads this sentence aloud.\n", 1)
+    result = check_form(listener.align(SAMPLE_WAV, text, language="en-GB"), text)
+    assert [word["status"] for word in result["words"][8:13]] == ["missing"] * 5
+    assert edges(result).tolist() == edges(plain).tolist()
+    assert result["segments"][1] == {
+        "text": "Nobody reads this sentence aloud.",
+        "start": None,
+        "end": None,
+        "confidence": 0,
+    }
+    assert [warning["code"] for warning in result["warnings"]] == ["missing_words"]
+
+
+def test_a_language_that_the_model_does_not_know(listener):
+    result = listener.align(encode(SAMPLE[:RATE]), "Every word", language="de")
+    assert "language_mismatch" in [warning["code"] for warning in result["warnings"]]
+
+
+@pytest.mark.parametrize("extra", [0, 1, 2 * RATE])
+def test_at_a_windows_edge(listener, plain, rng, extra):
+    """With 2 s more, the cut between the windows falls within a word."""
+    lead = round(WINDOW_SECONDS * RATE) - len(SAMPLE) // 320 * 320 + extra // 320 * 320
+    samples = np.r_[rng.normal(0, 3e-4, lead), SAMPLE][: round(WINDOW_SECONDS * RATE) + extra]
+    assert_near(edges(listener.align(encode(samples), SAMPLE_TEXT)), edges(plain) + lead / RATE)
+
+
+def test_hanging_up_stops_a_long_job(listener):
+    files = {"audio": encode(np.tile(SAMPLE, 450)), "text": SAMPLE_TEXT}
+    with listener.http.stream(
+        "POST", "/v1/align/audio", files=files, headers={"accept": "text/event-stream"}
+    ) as stream:
+        lines = stream.iter_lines()
+        next(line for line in lines if '"total":3631' in line)
+    listener.wait_for_queue(0)
+    assert not listener.spooled()
+    worker = psutil.Process(listener.workers("heavy")[0]["pid"])
+    wait_for(lambda: worker.cpu_percent(0.5) == 0, "the worker to rest")
 
 
 @pytest.mark.parametrize(
@@ -159,8 +232,11 @@ t.HubertForCTC(config).save_pretrained(folder)
 
 def test_a_model_from_a_folder_with_its_own_rate_and_vocabulary(tmp_path):
     subprocess.run([sys.executable, "-c", TINY_MODEL, tmp_path], check=True)
-    with Server("--workers", "1", "--model", str(tmp_path), env={"ALIGND_MAX_AUDIO_SECONDS": "60"}) as server:
-        (model,) = server.info()["models"]
+    env = {"ALIGND_MAX_AUDIO_SECONDS": "60", "ALIGND_PRECISION": "bfloat16", "ALIGND_MODEL": f"{tmp_path}/,{tmp_path}"}
+    with Server("--workers", "1", env=env) as server:
+        first, model = server.info()["models"]
+        assert server.align(SAMPLE_WAV, "ab")["model"] == first["name"] and first["dtype"] == "bfloat16"
         assert (model["name"], model["sample_rate"], model["frame_seconds"]) == (str(tmp_path), 8000, 0.04)
-        check_form(server.align(encode(np.tile(SAMPLE, 6)), "Ab ba", model=str(tmp_path)), "Ab ba")
+        result = server.align(encode(np.tile(SAMPLE, 6)), "Ab ba", model=str(tmp_path), strict=True)
+        assert check_form(result, "Ab ba")["model"] == str(tmp_path)
         refusal(server.post_audio(encode(silence(61), "flac", "flac"), "a"), 413, "audio_too_long", "60")

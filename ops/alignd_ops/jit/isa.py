@@ -38,7 +38,7 @@ def levels() -> tuple[Level, ...]:
 
 def host_levels() -> tuple[Level, ...]:
     """The levels that this CPU can run, fastest first."""
-    features = _host_features()
+    features = host_features()
     return tuple(level for level in levels() if features.issuperset(level.features))
 
 
@@ -65,7 +65,7 @@ def _names(some: tuple[Level, ...]) -> str:
     return ", ".join(level.name for level in some)
 
 
-def _host_features() -> set[str]:
+def host_features() -> set[str]:
     try:
         if sys.platform == "darwin":
             listing = subprocess.run(["/usr/sbin/sysctl", "machdep.cpu"], capture_output=True, text=True).stdout

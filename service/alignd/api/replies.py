@@ -22,6 +22,7 @@ async def send_reply(send: Send, reply: Reply) -> None:
         (b"content-type", reply.content_type.encode()),
         (b"content-length", b"%d" % len(reply.body)),
         (b"x-batch-size", b"%d" % reply.batch_size),
+        *((name.encode(), value.encode()) for name, value in reply.headers),
     ]
     if reply.status in (429, 503):
         headers.append(_RETRY_AFTER)
@@ -51,7 +52,14 @@ class EventStream:
             if reply.done():
                 break
         last = reply.result()
-        await _send_event(send, b"result" if last.status == 200 else b"error", bytes(last.body), more=False)
+        await _send_event(send, b"result" if last.status == 200 else b"error", _as_json(last), more=False)
+
+
+def _as_json(reply: Reply) -> bytes:
+    """An event is one line, so a file goes inside an object."""
+    if reply.content_type.endswith("json"):
+        return bytes(reply.body)
+    return orjson.dumps({"content_type": reply.content_type, "content": str(reply.body, "utf-8")})
 
 
 async def _send_event(send: Send, name: bytes, data: bytes, more: bool) -> None:

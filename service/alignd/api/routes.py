@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from alignd.api import wer_examples
 from alignd.schemas.align import AlignRequest, AlignResult
-from alignd.schemas.audio import AudioRequest, AudioResult
+from alignd.schemas.audio import AudioRequest, AudioResult, ElevenLabsRequest, ElevenLabsResult
 from alignd.schemas.score import ScoreRequest, ScoreResult
 from alignd.schemas.service import BatchRequest, BatchResult
 from alignd.schemas.wer import WerRequest, WerResult
@@ -100,4 +100,8 @@ _SCORING = (
     ),
 )
 
-ROUTES = (_AUDIO, *_BATCHED, *_SCORING, *(route.batch() for route in _BATCHED))
+_ELEVENLABS = JobRoute(
+    "forced-alignment", "The same, in ElevenLabs' shape", ElevenLabsRequest, ElevenLabsResult, {}, "file", True
+)
+
+ROUTES = (_AUDIO, _ELEVENLABS, *_BATCHED, *_SCORING, *(route.batch() for route in _BATCHED))

@@ -37,6 +37,7 @@ class Reply(NamedTuple):
     status: int = 200
     content_type: str = "application/json"
     batch_size: int = 1
+    headers: Sequence[tuple[str, str]] = ()
 
     @classmethod
     def of_error(cls, error: AligndError, batch_size: int = 1) -> "Reply":

@@ -6,10 +6,10 @@ from pydantic import Field
 
 from alignd.schemas.base import Result
 from alignd.schemas.emissions import EmissionsRequest
-from alignd.schemas.words import Word
+from alignd.schemas.words import Notice, TextOptions, Unmatched, Word
 
 
-class AlignRequest(EmissionsRequest):
+class AlignRequest(TextOptions, EmissionsRequest):
     frame_seconds: Annotated[float, Field(ge=1e-6, le=1e6)] | None = None
     """The time from one frame to the next. It adds `start` and `end` to the result."""
     include: list[Literal["path"]] = Field(default_factory=list)
@@ -32,6 +32,11 @@ class FramedWord(Word):
     end_frame: int | None
 
 
+class FramedUnmatched(Unmatched):
+    start_frame: int
+    end_frame: int
+
+
 class AlignResult(Result):
     score: float
     """The best path's log-score."""
@@ -42,4 +47,7 @@ class AlignResult(Result):
     path: list[int] | None = None
     """Each frame's class, when included."""
     words: list[FramedWord] | None = None
-    """Only with `text`."""
+    """Only with `text`, like those below."""
+    confidence: float | None = None
+    unmatched: list[FramedUnmatched] | None = None
+    warnings: list[Notice] | None = None

@@ -1,14 +1,14 @@
-"""POST /v1/align/audio"""
+"""POST /v1/align/audio and /v1/forced-alignment"""
 
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from alignd.schemas.base import Request, Result
-from alignd.schemas.words import Notice, Word
+from alignd.schemas.words import Notice, TextOptions, Unmatched, Word
 
 
-class AudioRequest(Request):
+class AudioRequest(TextOptions):
     """The form's fields, but for the file `audio`."""
 
     text: str
@@ -17,8 +17,8 @@ class AudioRequest(Request):
     """One of the server's models; by default its first."""
     channel: Annotated[int, Field(ge=0, strict=False)] | None = None
     """Counted from 0; by default the mix of all."""
-    format: Literal["json"] = "json"
-    include: list[Literal["tokens"]] = Field(default_factory=list)
+    format: Literal["json", "textgrid", "ctm", "srt", "vtt"] = "json"
+    include: list[Literal["tokens", "recognition"]] = Field(default_factory=list)
 
 
 class TimedToken(Result):
@@ -37,10 +37,13 @@ class Segment(Result):
     confidence: float | None
 
 
-class Unmatched(Result):
-    start: float
-    end: float
-    heard: str
+class Recognition(Result):
+    text: str
+    """What the model hears by itself."""
+    error_rate: float | None
+    """Its word error rate against the transcript, as that was read and in the model's spelling."""
+    errors: int
+    reference_length: int
 
 
 class AudioResult(Result):
@@ -52,6 +55,31 @@ class AudioResult(Result):
     segments: list[Segment]
     """The transcript's lines."""
     unmatched: list[Unmatched]
-    """Speech that the transcript lacks."""
     warnings: list[Notice]
     tokens: list[TimedToken] | None = None
+    recognition: Recognition | None = None
+
+
+class ElevenLabsRequest(Request):
+    """The form's fields, but for the audio, `file`."""
+
+    text: str
+    enabled_spooled_file: bool | None = None
+    """Older clients send it. It has no effect."""
+
+
+class ElevenLabsCharacter(Result):
+    text: str
+    start: float
+    end: float
+
+
+class ElevenLabsWord(ElevenLabsCharacter):
+    loss: float
+
+
+class ElevenLabsResult(Result):
+    characters: list[ElevenLabsCharacter]
+    words: list[ElevenLabsWord]
+    loss: float
+    """The negative log of the confidence."""

@@ -56,6 +56,7 @@ class ModelInfo(Result):
     """Why it failed."""
     sample_rate: int | None = None
     frame_seconds: float | None = None
+    dtype: str | None = None
 
 
 class WorkerInfo(Result):

@@ -1,10 +1,25 @@
-"""Timed words, as both alignment routes return them."""
+"""Transcripts and timed words, as both alignment routes have them."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from alignd.schemas.base import Result
+from pydantic import Field
+
+from alignd.schemas.base import Request, Result
 
 Status = Literal["aligned", "estimated", "missing", "silent"]
+
+
+class TextOptions(Request):
+    language: Annotated[str, Field(pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{1,8}){0,3}$")] | None = None
+    """A tag such as `de` or `pt-BR`, which says how numbers are read. By default English."""
+    text_format: Literal["plain", "srt", "vtt", "textgrid"] | None = None
+    """By default it is detected."""
+    tier: str | None = None
+    """The tier of a TextGrid to take, where its name does not make that plain."""
+    strict: Annotated[bool, Field(strict=False)] = False
+    """The transcript is exact: no word may be skipped, and no speech absorbed."""
+    markup: Annotated[bool, Field(strict=False)] = False
+    """Read `{ a / b }` as alternatives, and a lone `*` as unknown speech."""
 
 
 class Word(Result):
@@ -14,7 +29,17 @@ class Word(Result):
     end: float | None = None
     confidence: float | None
     status: Status
-    """`estimated`: the model cannot spell it, so a wildcard timed it. `silent`: punctuation or a note; no times."""
+    """`estimated`: a wildcard timed it. `missing`: not found. `silent`: punctuation or a note. The last two have no times."""
+    spoken: str | None = None
+    """How it was read, if not as typed."""
+
+
+class Unmatched(Result):
+    """Speech that the transcript lacks."""
+
+    start: float | None = None
+    end: float | None = None
+    heard: str
 
 
 class Notice(Result):

@@ -48,12 +48,22 @@ class Recording:
         return max((self._container.duration or 0) / av.time_base, self.seconds)
 
     def chunks(self) -> Iterator[Samples]:
-        for chunk in self._resampled():
-            if not np.abs(chunk).max(initial=0) < _LOUDEST:
-                raise bad_audio(f"the audio holds NaN or infinity near {self.seconds:.2f} s")
-            self.samples += len(chunk)
-            self._check_length(self.seconds)
-            yield chunk
+        """Of about a second each."""
+        pieces, count = [np.zeros(0, np.float32)], 0
+        for piece in self._resampled():
+            pieces.append(piece)
+            count += len(piece)
+            if count >= self._rate:
+                yield self._checked(np.concatenate(pieces))
+                pieces, count = pieces[:1], 0
+        yield self._checked(np.concatenate(pieces))
+
+    def _checked(self, chunk: Samples) -> Samples:
+        if not np.abs(chunk).max(initial=0) < _LOUDEST:
+            raise bad_audio(f"the audio holds NaN or infinity soon after {self.seconds:.0f} s")
+        self.samples += len(chunk)
+        self._check_length(self.seconds)
+        return chunk
 
     def _check_length(self, seconds: float) -> None:
         check_limit(seconds, self._most_seconds, "audio_too_long", "seconds of audio", "audio")

@@ -1,15 +1,56 @@
-"""Word edges in seconds. CTC marks a few frames inside each sound, so its spans are shorter than the words."""
+"""Word edges in seconds, which neither clip the speech nor take in a pause."""
 
-from collections.abc import Sequence
-from itertools import pairwise
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from alignd.speech import edge_model
+from alignd.speech.envelope import Envelope
+from alignd.speech.matching import Match
+from alignd.speech.vocabulary import Vocabulary
 
 # A shorter gap between two words is no pause, and they meet in its middle.
-_SHORTEST_PAUSE_SECONDS = 0.2
+_SHORTEST_PAUSE_SECONDS = 0.06
+# A word always keeps this much around the middle of its marks.
+_CORE_SECONDS = 0.01
+_WORDS_AT_A_TIME = 256
+
+Times = tuple[float, float]
 
 
-def word_edges(spans: Sequence[tuple[int, int]], frame_seconds: float, duration: float) -> list[list[float]]:
-    edges = [[start * frame_seconds, min(end * frame_seconds, duration)] for start, end in spans]
-    for before, after in pairwise(edges):
-        if after[0] - before[1] < _SHORTEST_PAUSE_SECONDS - frame_seconds / 2:
-            before[1] = after[0] = (before[1] + after[0]) / 2
-    return edges
+def word_edges(
+    found: Match, vocabulary: Vocabulary, envelope: Envelope, frame_seconds: float, duration: float
+) -> tuple[list[Times | None], list[Times]]:
+    """Those of each word, if it has any, and of each stretch of unmatched speech. None of them overlap."""
+    timed = [(word.start, word.end) for word in found.words if word.labels]
+    raw = np.array([*timed, *((heard.start, heard.end) for heard in found.unmatched)]).reshape(-1, 2) * frame_seconds
+    edges = raw.copy()
+    if timed:
+        edges[: len(timed)] = np.column_stack(list(_predicted(found, vocabulary, envelope, frame_seconds)))
+    order = raw[:, 0].argsort()
+    edges[order] = _in_order(edges[order], raw[order].clip(max=duration), duration)
+    listed = iter(map(tuple, edges.round(6).tolist()))
+    return [next(listed) if word.labels else None for word in found.words], list(listed)
+
+
+def _predicted(
+    found: Match, vocabulary: Vocabulary, envelope: Envelope, frame_seconds: float
+) -> Iterator[NDArray[np.float64]]:
+    decibels = torch.from_numpy(envelope.decibels())
+    for name, sides in zip(edge_model.SIDES, edge_model.sides_of(found, vocabulary, frame_seconds), strict=True):
+        parts = []
+        for marks, kinds in zip(sides.marks.split(_WORDS_AT_A_TIME), sides.kinds.split(_WORDS_AT_A_TIME), strict=True):
+            times, inputs = edge_model.features(sides._replace(marks=marks, kinds=kinds), decibels, envelope.step)
+            parts.append(edge_model.median(times, edge_model.score(edge_model.fitted()[name], inputs)))
+        yield torch.cat(parts).numpy()
+
+
+def _in_order(edges: NDArray[np.float64], raw: NDArray[np.float64], duration: float) -> NDArray[np.float64]:
+    middles, half = raw.mean(1), np.minimum(_CORE_SECONDS, raw[:, 1] - raw[:, 0]) / 2
+    starts, ends = np.minimum(edges[:, 0], middles - half), np.maximum(edges[:, 1], middles + half)
+    meets = starts[1:] - ends[:-1] < _SHORTEST_PAUSE_SECONDS
+    meeting = ((starts[1:] + ends[:-1]) / 2).clip((middles + half)[:-1], (middles - half)[1:])
+    ends[:-1], starts[1:] = np.where(meets, meeting, ends[:-1]), np.where(meets, meeting, starts[1:])
+    return np.column_stack([starts, ends]).clip(0, duration)

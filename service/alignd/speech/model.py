@@ -2,33 +2,39 @@
 
 import logging
 import os
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
 
 from alignd.device import Device
+from alignd.settings import DEFAULT_MODEL
 from alignd.speech.audio import Samples
 from alignd.speech.vocabulary import Vocabulary
+from alignd_ops.jit.isa import host_features
+from alignd_ops.native import is_out_of_memory
 
 _log = logging.getLogger("alignd.model")
 # A whole number of frames at every usual frame rate.
 _PROBE_SECONDS = 0.48
 _SHORTEST_SECONDS = 0.1
+_GPU_WINDOWS = 8
 
 
 class AcousticModel:
-    def __init__(self, name: str, device: Device) -> None:
+    def __init__(self, name: str, device: Device, precision: str = "auto") -> None:
         """`name` is a folder, or a model on the Hub. Only safetensors are read, and no code of the model's own."""
         self.name, self.device = name, device
-        self.dtype = torch.float32 if device.name == "cpu" else torch.float16
+        self.dtype = _fastest_dtype(device) if precision == "auto" else getattr(torch, precision)
+        self.windows_at_once = 1 if device.name == "cpu" else _GPU_WINDOWS
         self._features, tokenizer, network = _load(name)
         self._network = network.to(device.name, self.dtype)
         config = self._network.config
         self.rate: int = self._features.sampling_rate
         self.fewest_samples = _receptive_field(config) or round(_SHORTEST_SECONDS * self.rate)
         probe = np.random.default_rng(0).standard_normal(round(_PROBE_SECONDS * self.rate), np.float32)
-        short, long = self.emissions(probe), self.emissions(np.tile(probe, 2))
+        (short,), (long,) = self.emissions([probe]), self.emissions([np.tile(probe, 2)])
         self.stride, rest = divmod(len(probe), len(long) - len(short))
         if rest or not long.isfinite().all():
             raise ValueError("it does not give finite scores at a steady frame rate")
@@ -41,12 +47,27 @@ class AcousticModel:
     def frame_seconds(self) -> float:
         return self.stride / self.rate
 
-    def emissions(self, samples: Samples) -> torch.Tensor:
-        """Logits, frames × classes. A clip is never padded, since that changes them."""
-        inputs = self._features(samples, sampling_rate=self.rate, return_tensors="pt").to(self.device.name, self.dtype)
-        with torch.no_grad():
-            logits: torch.Tensor = self._network(**inputs).logits[0]
-        return logits
+    def knows(self, language: str | None) -> bool:
+        """Models do not say which languages they have, so this is false only of the default one."""
+        return self.name != DEFAULT_MODEL or (language or "en").lower().startswith("en")
+
+    def emissions(self, clips: Sequence[Samples]) -> list[torch.Tensor]:
+        """Each clip's logits, frames × classes. The clips are of equal length, since padding would change them."""
+        inputs = self._features(list(clips), sampling_rate=self.rate, return_tensors="pt")
+        try:
+            with torch.no_grad():
+                return list(self._network(**inputs.to(self.device.name, self.dtype)).logits)
+        except RuntimeError as error:
+            if len(clips) == 1 or not is_out_of_memory(error):
+                raise
+        return self.emissions(clips[: len(clips) // 2]) + self.emissions(clips[len(clips) // 2 :])
+
+
+def _fastest_dtype(device: Device) -> torch.dtype:
+    if device.name != "cpu":
+        return torch.float16
+    # Where bfloat16 is only emulated, it is slower than float32.
+    return torch.bfloat16 if host_features() & {"avx512_bf16", "amx_bf16"} else torch.float32
 
 
 def _load(name: str) -> tuple[Any, Any, Any]:

@@ -14,13 +14,13 @@ _PATH_OR_URL = re.compile(r"\w+://\S+|(?<![\w.-])/[^\s'\"]+")
 
 
 class Models:
-    def __init__(self, names: list[str] | None, device: Device) -> None:
+    def __init__(self, names: list[str] | None, device: Device, precision: str) -> None:
         """None asks for the default model, whose failure is kept to tell callers. Any other's stops the start."""
         self._loaded: dict[str, AcousticModel] = {}
         self._failure: str | None = None
         for name in [DEFAULT_MODEL] if names is None else names:
             try:
-                self._loaded[name] = AcousticModel(name, device)
+                self._loaded[name] = AcousticModel(name, device, precision)
             except Exception as error:
                 cause = (str(error).strip() or type(error).__name__).splitlines()[0]
                 if names is not None:
@@ -45,6 +45,12 @@ class Models:
         if self._failure:
             return [{"name": DEFAULT_MODEL, "state": "failed", "detail": self._failure}]
         return [
-            {"name": name, "state": "ready", "sample_rate": model.rate, "frame_seconds": model.frame_seconds}
+            {
+                "name": name,
+                "state": "ready",
+                "sample_rate": model.rate,
+                "frame_seconds": model.frame_seconds,
+                "dtype": str(model.dtype).removeprefix("torch."),
+            }
             for name, model in self._loaded.items()
         ]

@@ -1,108 +1,74 @@
-"""The result of aligning a recording."""
+"""The JSON result of aligning a recording."""
 
-from collections.abc import Iterable
-from statistics import fmean
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from alignd.speech.edges import word_edges
-from alignd.speech.model import AcousticModel
-from alignd.speech.search import Path
-from alignd.speech.spelling import Spelling
-from alignd.speech.transcript import Line, Transcript
-from alignd.speech.unmatched import unmatched_speech
-from alignd.speech.words import word_spans
+from alignd.speech.doubts import confidence, doubts
+from alignd.speech.edges import Times
+from alignd.speech.graph import TranscriptGraph
+from alignd.speech.matching import Match, Word
+from alignd.speech.transcript import Line
 
-_DIGITS = 6
-_LOW_CONFIDENCE = 0.5
+DIGITS = 6
 
 Json = dict[str, Any]
 
 
-class Aligned(NamedTuple):
-    model: AcousticModel
-    duration: float
-    transcript: Transcript
-    spelling: Spelling
-    path: Path
-    likeliest: NDArray[np.int64]  # each frame's best class
-
-    def seconds(self, frame: int) -> float:
-        return round(min(frame * self.model.frame_seconds, self.duration), _DIGITS)
+def describe_word(text: str, word: Word, times: Json) -> Json:
+    sureness = None if word.status == "silent" else round(word.confidence, DIGITS)
+    described = {"text": text, **times, "confidence": sureness, "status": word.status}
+    return described if word.spoken is None else {**described, "spoken": word.spoken}
 
 
-def notice(code: str, detail: str) -> dict[str, str]:
-    return {"code": code, "detail": detail}
-
-
-def report(aligned: Aligned, warnings: list[dict[str, str]], with_tokens: bool) -> Json:
-    spans = word_spans(aligned.spelling, aligned.path)
-    taken = [(span.start, span.end) for span in spans if span]
-    edges = iter(word_edges(taken, aligned.model.frame_seconds, aligned.duration))
-    words = []
-    for typed, span in zip(aligned.transcript.words, spans, strict=True):
-        start, end, confidence = (round(x, _DIGITS) for x in (*next(edges), span.confidence)) if span else [None] * 3
-        status = span.status if span else "silent"
-        words.append({"text": typed.text, "start": start, "end": end, "confidence": confidence, "status": status})
-    unmatched = [
-        {"start": aligned.seconds(heard.start), "end": aligned.seconds(heard.end), "heard": heard.text}
-        for heard in unmatched_speech(aligned.likeliest, taken, aligned.model.vocabulary)
+def report(text: TranscriptGraph, found: Match, edges: Sequence[Times | None], unmatched: Sequence[Times]) -> Json:
+    words = [
+        describe_word(typed.text, word, _timed(times))
+        for typed, word, times in zip(text.transcript.words, found.words, edges, strict=True)
     ]
-    result = {
-        "duration": round(aligned.duration, _DIGITS),
-        "model": aligned.model.name,
-        "confidence": _confidence(words),
-        "exact": True,
+    lines, gaps = text.transcript.lines, np.array([heard.start for heard in found.unmatched])
+    return {
+        "confidence": round(confidence(found.words, found.unmatched) or 0.0, DIGITS),
+        "exact": found.exact,
         "words": words,
-        "segments": [_segment(line, words) for line in aligned.transcript.lines],
-        "unmatched": unmatched,
-        "warnings": [*warnings, *_doubts(words, unmatched)],
+        "segments": [_segment(line, found, gaps, edges) for line in lines],
+        "unmatched": [{**_timed(t), "heard": heard.text} for heard, t in zip(found.unmatched, unmatched, strict=True)],
+        "warnings": list(doubts(text, found)),
     }
-    return {**result, "tokens": _tokens(aligned)} if with_tokens else result
 
 
-def _confidence(words: list[Json]) -> float | None:
-    """A wildcard fits anything, so its words count only where there are no others."""
-    for status in ("aligned", "estimated"):
-        if values := [word["confidence"] for word in words if word["status"] == status]:
-            return round(fmean(values), _DIGITS)
-    return None
+def _timed(times: Times | None) -> Json:
+    return {"start": times and round(times[0], DIGITS), "end": times and round(times[1], DIGITS)}
 
 
-def _segment(line: Line, words: list[Json]) -> Json:
-    timed = [words[index] for index in line.words if words[index]["start"] is not None]
-    start, end = (timed[0]["start"], timed[-1]["end"]) if timed else (None, None)
-    return {"text": line.text, "start": start, "end": end, "confidence": _confidence(timed)}
+def _segment(line: Line, found: Match, gaps: Any, edges: Sequence[Times | None]) -> Json:
+    """`gaps` is the first frame of each stretch of unmatched speech."""
+    words = found.words[line.words.start : line.words.stop]
+    timed, times = [word for word in words if word.labels], [t for index in line.words if (t := edges[index])]
+    within = found.unmatched[slice(*gaps.searchsorted([timed[0].start, timed[-1].end]))] if timed else []
+    sureness = confidence(words, within)
+    span = _timed((times[0][0], times[-1][1]) if times else None)
+    return {"text": line.text, **span, "confidence": sureness and round(sureness, DIGITS)}
 
 
-def _doubts(words: list[Json], unmatched: list[Json]) -> Iterable[dict[str, str]]:
-    confidence = _confidence(words) or 0.0
-    if confidence < _LOW_CONFIDENCE:
-        detail = f"the confidence is {confidence:.2f}: the text may not be this audio's, or not in the model's language"
-        yield notice("low_confidence", detail)
-    if estimated := sum(word["status"] == "estimated" for word in words):
-        yield notice(
-            "estimated_words", f"the model cannot spell {estimated} of the words, so their times are estimates"
-        )
-    if unmatched:
-        seconds = sum(part["end"] - part["start"] for part in unmatched)
-        yield notice("unmatched_speech", f"{seconds:.1f} s of speech are not in the text")
-
-
-def _tokens(aligned: Aligned) -> list[Json]:
-    spelling, vocabulary = aligned.spelling, aligned.model.vocabulary
-    spans, confidences = aligned.path.spans.tolist(), aligned.path.confidences.round(_DIGITS).tolist()
-    return [
-        {
-            "text": text,
-            "start": aligned.seconds(spans[position][0]),
-            "end": aligned.seconds(spans[position][1]),
-            "confidence": confidences[position],
-            "word": index,
-        }
-        for index, word in enumerate(spelling.words)
-        for position in word
-        if (text := vocabulary.read([spelling.labels[position]]))
-    ]
+def tokens(text: TranscriptGraph, found: Match, edges: Sequence[Times | None]) -> list[Json]:
+    """They tile their word, each in proportion to the frames from its own first to the next one's."""
+    listed, vocabulary = [], text.vocabulary
+    labels, starts, confidences = found.labels.tolist(), found.spans[:, 0].tolist(), found.confidences.tolist()
+    for index, (word, times) in enumerate(zip(found.words, edges, strict=True)):
+        pieces = {place: piece for place in word.labels if (piece := vocabulary.read([labels[place]]))}
+        if not times or not pieces:
+            continue
+        typed = [
+            letter for letter in word.spoken or text.transcript.words[index].text if letter.isalpha() or letter in "'’"
+        ]
+        is_by_letter = len(typed) == len(pieces) == len("".join(pieces.values()))
+        marks = [*(starts[place] for place in pieces), word.end + 1]
+        bounds = np.interp(marks, [marks[0], marks[-1]], times).tolist()
+        for order, (place, piece) in enumerate(pieces.items()):
+            span, sureness = _timed((bounds[order], bounds[order + 1])), round(confidences[place], DIGITS)
+            listed.append(
+                {"text": typed[order] if is_by_letter else piece, **span, "confidence": sureness, "word": index}
+            )
+    return listed

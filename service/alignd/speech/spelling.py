@@ -1,50 +1,38 @@
-"""From a transcript to the labels that a model can align."""
+"""From a written word to labels that a model can align."""
 
-import functools
 import unicodedata
-from typing import NamedTuple
 
 import regex
 from anyascii import anyascii
 
-from alignd.errors import check_limit
-from alignd.speech.transcript import Transcript
 from alignd.speech.vocabulary import Vocabulary
 
 _EDGE = r"[\p{Terminal_Punctuation}\p{Quotation_Mark}\p{Ps}\p{Pe}\p{Pd}…¿¡*_]"
 _CORE = regex.compile(rf"(?s){_EDGE}*+(.*(?!{_EDGE}).)?")
 _BREAK = regex.compile(r"[\p{Pd}\s/\\|…_,;:!?]+|\.\.+")
+_LATIN = regex.compile(r"\p{Latin}")
 _SOUNDLESS = regex.compile(r"[[\p{P}\p{M}\p{C}\p{Sk}\p{So}\p{Lm}~]--[&%@#°§]]", regex.V1)
 
 
-class Spelling(NamedTuple):
-    labels: list[int]
-    words: list[range]  # each word's positions in `labels`; empty if it is silent
-    wildcard: int  # the label that stands for a whole word which the model cannot spell
-
-    def is_estimated(self, word: range) -> bool:
-        return self.labels[word.start] == self.wildcard
+def is_foreign(word: str, vocabulary: Vocabulary) -> bool:
+    """Whether most of its letters are of a script that the vocabulary lacks."""
+    letters = [letter for letter in unicodedata.normalize("NFKD", word) if letter.isalpha()]
+    return 2 * sum(not (vocabulary.fit(letter) or _LATIN.match(letter)) for letter in letters) > len(letters)
 
 
-def spell_transcript(transcript: Transcript, vocabulary: Vocabulary, wildcard: int, most_labels: int) -> Spelling:
-    spell = functools.cache(lambda word: _spell_loosely(word, vocabulary) or [wildcard])
-    labels: list[int] = []
-    words = []
-    for word in transcript.words:
-        check_limit(len(labels) + len(word.said), most_labels, "too_many_tokens", "tokens", "text")
-        if word.said and labels and vocabulary.delimiter is not None:
-            labels.append(vocabulary.delimiter)
-        first = len(labels)
-        labels += spell(word.said) if word.said else []
-        words.append(range(first, len(labels)))
-    return Spelling(labels, words, wildcard)
+def spoken_form(reading: str) -> str:
+    return " ".join(filter(None, (_core(part) for part in _BREAK.split(reading))))
 
 
-def _spell_loosely(word: str, vocabulary: Vocabulary) -> list[int] | None:
+def _core(word: str) -> str:
+    match = _CORE.match(word)
+    return match[1] or "" if match else ""
+
+
+def spell_loosely(word: str, vocabulary: Vocabulary) -> list[int] | None:
     """Drops punctuation, parts words at dashes, and folds accents and scripts that the vocabulary lacks."""
-    core = _CORE.match(unicodedata.normalize("NFC", word))
     parts = []
-    for part in _BREAK.split(core[1] or "" if core else ""):
+    for part in spoken_form(unicodedata.normalize("NFC", word)).split():
         if folded := "".join(_fold(character, vocabulary) for character in part):
             labels = vocabulary.spell(folded)
             if labels is None:

@@ -1,24 +1,40 @@
-"""A transcript's lines and words, exactly as typed."""
+"""A transcript's lines and words, exactly as typed, and what may be said for them."""
 
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import regex
 
-from alignd.errors import Invalid, check_limit
+from alignd.errors import Invalid, check_limit, quoted
 
-_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}--\d]"
+_OPENING = r"[\p{Ps}\p{Pi}]"
 # A character of a script without spaces is a word, and punctuation stays with the word that it touches.
 _WORD = regex.compile(
-    rf"[\p{{Ps}}\p{{Pi}}]*+(?={_UNSPACED})\X[\p{{P}}--[\p{{Ps}}\p{{Pi}}]]*|(?:(?![\p{{Ps}}\p{{Pi}}]*+{_UNSPACED})\S)+",
-    regex.V1,
+    rf"{_OPENING}{{0,4}}+(?={_UNSPACED})\X[\p{{P}}--{_OPENING}]*|(?:(?!{_OPENING}{{0,4}}+{_UNSPACED})\S)+", regex.V1
 )
-_NOTE = regex.compile(r"\[[^\[\]]*\]|<[^<>]*>")
-_SPOKEN = regex.compile(r"[\p{L}\p{N}\p{Sc}&%@+=°§×÷]")
+_NOTE = regex.compile(r"\[[^\[\]]*\]|<[^\s<>][^<>]*>")
+_SPOKEN = regex.compile(r"[\p{L}\p{N}\p{Sc}&%@+=°§×÷±]")
+_MARKUP = regex.compile(r"[{}/]|[^{}/]+")
+_LONGEST_WORD = 1000
+
+UNKNOWN_SPEECH = "*"
 
 
 class TypedWord(NamedTuple):
     text: str
-    said: str  # without any note such as [music]; empty if nothing of it is spoken
+    offset: int  # in its line
+
+
+class Said(NamedTuple):
+    """A word with any note or markup taken out."""
+
+    word: int
+    text: str
+
+
+# Alternatives, one of which is spoken. Without markup there is one, of one word.
+Choice = list[list[Said]]
 
 
 class Line(NamedTuple):
@@ -29,19 +45,51 @@ class Line(NamedTuple):
 class Transcript(NamedTuple):
     words: list[TypedWord]
     lines: list[Line]
+    choices: list[Choice]
 
 
-def read_transcript(text: str, most_words: int) -> Transcript:
-    words: list[TypedWord] = []
-    lines = []
-    for line in filter(None, map(str.strip, text.replace("\ufeff", "").splitlines())):
-        first = len(words)
-        without_notes = _NOTE.sub(lambda note: " " * len(note[0]), line)
-        for found in _WORD.finditer(line):
-            said = without_notes[found.start() : found.end()].strip()
-            words.append(TypedWord(found[0], said if _SPOKEN.search(said) else ""))
-            check_limit(len(words), most_words, "too_many_tokens", "words", "text")
-        lines.append(Line(line, range(first, len(words))))
-    if not any(word.said for word in words):
-        raise Invalid("empty_transcript", f"the text has no spoken word among its {len(text):,} characters", "text")
-    return Transcript(words, lines)
+def read_transcript(texts: Sequence[str], markup: bool, most_words: int) -> Transcript:
+    transcript = Transcript([], [], [])
+    for number, text in enumerate(texts, 1):
+        first, said = len(transcript.words), []
+        without_notes = _NOTE.sub(lambda note: " " * len(note[0]), text)
+        for found in _WORD.finditer(text):
+            check_limit(len(transcript.words) + 1, most_words, "too_many_tokens", "words", "text")
+            check_limit(len(found[0]), _LONGEST_WORD, "too_many_tokens", "characters in one word", "text")
+            said.append(Said(len(transcript.words), without_notes[found.start() : found.end()].strip()))
+            transcript.words.append(TypedWord(found[0], found.start()))
+        transcript.lines.append(Line(text, range(first, len(transcript.words))))
+        plain = ([[word]] for word in said if _SPOKEN.search(word.text))
+        transcript.choices.extend(_read_markup(said, f"line {number}, {quoted(text)},") if markup else plain)
+    if not transcript.choices:
+        detail = f"the text has no spoken word among its {sum(map(len, texts)):,} characters"
+        raise Invalid("empty_transcript", detail, "text")
+    return transcript
+
+
+def _read_markup(words: list[Said], place: str) -> Iterator[Choice]:
+    """`{ a / b c / }` offers a, b c or nothing. As in sclite, `@` is nothing too."""
+    choice: Choice | None = None
+    for word, text in words:
+        is_plain = choice is None and "{" not in text and "}" not in text
+        for piece in [text] if is_plain else _MARKUP.findall(text):
+            if piece == "{" and choice is None:
+                choice = [[]]
+            elif piece == "}" and choice is not None:
+                yield from [choice] if any(choice) else []
+                choice = None
+            elif piece in ("{", "}"):
+                fault = "a { within another" if piece == "{" else "a } that closes nothing"
+                raise Invalid("bad_markup", f"{place} has {fault}", "text")
+            elif choice is None:
+                yield from [[[Said(word, piece)]]] if _is_said(piece) else []
+            elif piece == "/":
+                choice.append([])
+            elif _is_said(piece) and piece != "@":
+                choice[-1].append(Said(word, piece))
+    if choice is not None:
+        raise Invalid("bad_markup", f"{place} has a {{ that is not closed", "text")
+
+
+def _is_said(text: str) -> bool:
+    return text == UNKNOWN_SPEECH or bool(_SPOKEN.search(text))

@@ -1,111 +1,134 @@
 """POST /v1/align"""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from alignd.device import Device
-from alignd.errors import Invalid
+from alignd.errors import Invalid, TooLarge
+from alignd.formats.cue_files import read_cues
 from alignd.schemas.align import AlignRequest
 from alignd.schemas.base import validate
 from alignd.schemas.service import Limits
-from alignd.speech.search import Path, Target, check_frames, find_paths
-from alignd.speech.spelling import Spelling, spell_transcript
-from alignd.speech.transcript import Transcript, read_transcript
-from alignd.speech.words import word_spans
+from alignd.speech.doubts import confidence, doubts
+from alignd.speech.evidence import Evidence
+from alignd.speech.graph import TranscriptGraph
+from alignd.speech.matching import match
+from alignd.speech.report import DIGITS, describe_word
+from alignd.speech.search import Path, Target, check_frames, find_paths, frame_classes, path_score
 from alignd.tasks.batching import BatchJob, Outcome
 from alignd.tasks.emissions import Source, check_one_of, read_request, read_source
+from alignd.tasks.text import read_graph
+from alignd_ops import ragged
 
-CONFIDENCE_DIGITS = 6
-TIME_DIGITS = 9
+_TIME_DIGITS = 9
+# Reading a text and making its graph takes about as long as this for each character.
+_CELLS_PER_CHARACTER = 20_000
+
+Json = dict[str, Any]
 
 
 class Item(NamedTuple):
     source: Source
-    target: Target
-    text: tuple[Transcript, Spelling] | None
+    labels: list[int]
+    read_text: Callable[[], TranscriptGraph] | None  # put off, since a long text must first leave the quick lane
     frame_seconds: float | None
     with_path: bool
-
-    @property
-    def cells(self) -> int:
-        return self.source.cells(len(self.target.labels))
+    cells: int
 
 
 def prepare(document: Any, limits: Limits) -> Item:
     request = validate(AlignRequest, document)
     check_one_of(request, "targets", "text")
-    source = read_source(request, limits)
+    source, labels, read_text = read_source(request, limits), request.targets or [], None
     if request.text is None:
-        labels, text = request.targets or [], None
         source.check_labels(labels, "targets", limits)
+        check_frames(source.frames, labels, source.label_loop, "targets")
+        cells = source.cells(len(labels))
     else:
-        transcript = read_transcript(request.text, limits.max_tokens)
-        spelling = spell_transcript(transcript, source.needs_vocabulary("text"), source.classes, limits.max_tokens)
-        labels, text = spelling.labels, (transcript, spelling)
-    target = Target(source.matrix, labels, source.blank, source.label_loop, bool(text) and source.classes in labels)
-    check_frames(target, "text" if text else "targets")
-    return Item(source, target, text, request.frame_seconds, "path" in request.include)
+        cues = read_cues(request.text, request.text_format, request.tier)
+        read_text = partial(read_graph, cues, request, source.needs_vocabulary("text"), limits)
+        length = sum(len(cue.text) for cue in cues)
+        cells = source.cells(length) + _CELLS_PER_CHARACTER * length
+    return Item(source, labels, read_text, request.frame_seconds, "path" in request.include, cells)
 
 
 def compute(device: Device, items: Sequence[Item]) -> list[Outcome]:
+    plain = [item for item in items if item.read_text is None]
+    paths = iter(
+        find_paths(device, [Target(i.source.matrix, i.labels, i.source.blank, i.source.label_loop) for i in plain])
+    )
     outcomes: list[Outcome] = []
-    for item, path in zip(items, find_paths(device, [item.target for item in items]), strict=True):
+    for item in items:
         try:
-            outcomes.append(_result(item, path, item.source.score(path.score, item.source.offset(path.finding))))
-        except Invalid as error:
+            outcomes.append(_text_result(item, item.read_text()) if item.read_text else _result(item, next(paths)))
+        except (Invalid, TooLarge) as error:
             outcomes.append(error)
     return outcomes
 
 
-def _result(item: Item, path: Path, score: float | None) -> dict[str, Any]:
+def _result(item: Item, path: Path) -> Json:
     source = item.source
+    score = source.score(path.score, source.offset(path.finding))
     if score is None:
-        detail = f"every path of the {len(item.target.labels)} labels through the {source.frames} frames scores -inf"
+        detail = f"every path of the {len(item.labels)} labels through the {source.frames} frames scores -inf"
         raise Invalid("no_path", detail, "emissions")
-    result = {"score": score, "frames": source.frames, "exact": True, "tokens": _tokens(item, path)}
-    if item.with_path:
-        classes = path.classes
-        if item.target.has_wildcard:
-            classes = np.where(classes == source.classes, source.matrix.argmax(1).numpy(), classes)
-        result["path"] = classes.tolist()
-    if item.text:
-        result["words"] = _words(*item.text, path, item.frame_seconds)
-    return result
+    tokens = _tokens(item, path.spans, path.confidences)
+    result = {"score": score, "frames": source.frames, "exact": path.exact, "tokens": tokens}
+    return {**result, "path": path.classes.tolist()} if item.with_path else result
 
 
-def _tokens(item: Item, path: Path) -> list[dict[str, Any]]:
-    columns = item.target.labels, *path.spans.T.tolist(), path.confidences.round(CONFIDENCE_DIGITS).tolist()
-    tokens: list[dict[str, Any]]
+def _tokens(item: Item, spans: NDArray[np.int64], confidences: NDArray[np.float64]) -> list[Json]:
+    columns = item.labels, *spans.T.tolist(), confidences.round(DIGITS).tolist()
+    tokens: list[Json]
     if item.frame_seconds is None:
         tokens = [
-            {"id": label, "start_frame": first, "end_frame": last, "confidence": confidence}
-            for label, first, last, confidence in zip(*columns, strict=True)
+            {"id": label, "start_frame": first, "end_frame": last, "confidence": sureness}
+            for label, first, last, sureness in zip(*columns, strict=True)
         ]
     else:
-        times = (path.spans.T * item.frame_seconds).round(TIME_DIGITS).tolist()
+        times = (spans.T * item.frame_seconds).round(_TIME_DIGITS).tolist()
         tokens = [
-            {"id": label, "start_frame": first, "end_frame": last, "start": start, "end": end, "confidence": confidence}
-            for label, first, last, confidence, start, end in zip(*columns, *times, strict=True)
+            {"id": label, "start_frame": first, "end_frame": last, "start": start, "end": end, "confidence": sureness}
+            for label, first, last, sureness, start, end in zip(*columns, *times, strict=True)
         ]
     if vocabulary := item.source.vocabulary:
-        wildcard = item.source.classes
-        return [{**token, "text": vocabulary.tokens.get(token["id"])} for token in tokens if token["id"] != wildcard]
+        return [{**token, "text": vocabulary.tokens.get(token["id"])} for token in tokens]
     return tokens
 
 
-def _words(transcript: Transcript, spelling: Spelling, path: Path, seconds: float | None) -> list[dict[str, Any]]:
-    words = []
-    for typed, span in zip(transcript.words, word_spans(spelling, path), strict=True):
-        word: dict[str, Any] = {"text": typed.text, "start_frame": span and span.start, "end_frame": span and span.end}
-        if seconds is not None:
-            word["start"] = span and round(span.start * seconds, TIME_DIGITS)
-            word["end"] = span and round(span.end * seconds, TIME_DIGITS)
-        confidence = span and round(span.confidence, CONFIDENCE_DIGITS)
-        words.append({**word, "confidence": confidence, "status": span.status if span else "silent"})
-    return words
+def _text_result(item: Item, text: TranscriptGraph) -> Json:
+    """Frames that a wildcard or unmatched speech took count as their likeliest class, and are no token."""
+    source = item.source
+    (finding,) = ragged.inspect([source.matrix]).findings.tolist()
+    source.offset(finding)
+    found = match(text, Evidence.of(source.matrix, text.columns), Device(), source.label_loop)
+    classes = frame_classes(source.frames, found.labels, found.spans, source.blank)
+    classes = np.where(classes < 0, found.likeliest, classes).astype(np.int32)
+    spelt = found.labels >= 0
+    score = path_score(source.matrix, classes)
+    path = Path(finding, score, classes, found.spans[spelt], found.confidences[spelt], found.exact)
+    words = [
+        describe_word(typed.text, word, _frames(item, word.start, word.end, bool(word.labels)))
+        for typed, word in zip(text.transcript.words, found.words, strict=True)
+    ]
+    return {
+        **_result(item._replace(labels=found.labels[spelt].tolist()), path),
+        "confidence": round(confidence(found.words, found.unmatched) or 0.0, DIGITS),
+        "words": words,
+        "unmatched": [{**_frames(item, heard.start, heard.end), "heard": heard.text} for heard in found.unmatched],
+        "warnings": list(doubts(text, found)),
+    }
+
+
+def _frames(item: Item, start: int, end: int, is_timed: bool = True) -> Json:
+    times: Json = {"start_frame": start, "end_frame": end}
+    if item.frame_seconds is not None:
+        times["start"], times["end"] = (round(frame * item.frame_seconds, _TIME_DIGITS) for frame in (start, end))
+    return times if is_timed else dict.fromkeys(times)
 
 
 def job(device: Device) -> BatchJob[Item]:

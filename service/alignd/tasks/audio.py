@@ -1,63 +1,89 @@
-"""POST /v1/align/audio"""
+"""POST /v1/align/audio and /v1/forced-alignment"""
 
-import math
 from collections.abc import Generator
 from contextlib import closing
-from typing import Any
+from typing import Any, NamedTuple
 
-import torch
-
+from alignd.background import in_background
 from alignd.errors import Invalid, Unreadable, check_limit
+from alignd.formats.cue_files import read_cues
 from alignd.formats.multipart import Form, Part, is_form, read_form
 from alignd.formats.text import read_text
-from alignd.pool.work import Progress, Steps, Work
-from alignd.schemas.audio import AudioRequest
+from alignd.outputs import files
+from alignd.outputs.elevenlabs import elevenlabs_shape
+from alignd.pool.work import Progress, Reply, Steps, Work
+from alignd.schemas.audio import AudioRequest, ElevenLabsRequest
 from alignd.schemas.base import validate
 from alignd.schemas.service import Limits
+from alignd.speech import report
 from alignd.speech.audio import Recording, bad_audio
+from alignd.speech.doubts import notice
+from alignd.speech.edges import word_edges
+from alignd.speech.envelope import Envelope
+from alignd.speech.evidence import Evidence
+from alignd.speech.graph import TranscriptGraph
+from alignd.speech.listening import listen
+from alignd.speech.matching import match
 from alignd.speech.model import AcousticModel
 from alignd.speech.models import Models
-from alignd.speech.report import Aligned, notice, report
-from alignd.speech.search import Target, check_frames, find_paths
-from alignd.speech.spelling import spell_transcript
-from alignd.speech.transcript import read_transcript
-from alignd.speech.windows import windows
+from alignd.speech.recognition import recognition
 from alignd.tasks.batching import check_cells, json_reply
+from alignd.tasks.text import read_graph
 
 _LONGEST_OPTION_BYTES = 4096
 
 
+class _Upload(NamedTuple):
+    request: AudioRequest
+    audio: Part
+    warnings: list[dict[str, str]]
+
+
+class _Heard(NamedTuple):
+    model: AcousticModel
+    evidence: Evidence
+    envelope: Envelope
+    duration: float
+
+
 def run(work: Work, models: Models, limits: Limits) -> Steps:
+    is_elevenlabs = work.job == "forced-alignment"
+    file_field = "file" if is_elevenlabs else "audio"
     if not is_form(work.content_type):
-        raise Unreadable("bad_multipart", "this route takes multipart/form-data, with the parts audio and text")
-    warnings: list[dict[str, str]] = []
+        raise Unreadable("bad_multipart", f"this route takes multipart/form-data, with the parts {file_field} and text")
     with read_form(work.open(), work.content_type) as form:
-        request, audio = _read_fields(form, limits, warnings)
-        model = models.get(request.model)
-        transcript = read_transcript(request.text, limits.max_tokens)
-        spelling = spell_transcript(transcript, model.vocabulary, model.classes, limits.max_tokens)
-        with closing(Recording(audio.file, model.rate, request.channel, limits.max_audio_seconds)) as recording:
-            emissions = yield from _listen(recording, model, len(spelling.labels), limits)
-    if recording.damaged_packets:
-        warnings.append(notice("damaged_audio", f"{recording.damaged_packets} packets of the audio could not be read"))
+        upload = _read_fields(form, file_field, limits)
+        request, model = upload.request, models.get(upload.request.model)
+        cues = read_cues(request.text, request.text_format, request.tier)
+        text = yield from in_background(lambda: read_graph(cues, request, model.vocabulary, limits), Progress(0, 1))
+        heard = yield from _listen(upload, model, text, limits)
+    if not model.knows(request.language):
+        upload.warnings.append(notice("language_mismatch", f"the model does not know the language {request.language}"))
 
-    target = Target(emissions, spelling.labels, model.vocabulary.blank, has_wildcard=model.classes in spelling.labels)
-    check_frames(target, "text")
-    (path,) = find_paths(model.device, [target])
-    if not math.isfinite(path.score):
-        raise bad_audio("the model gives no finite scores for this audio")
-    aligned = Aligned(model, recording.seconds, transcript, spelling, path, emissions.argmax(1).cpu().numpy())
-    return json_reply(report(aligned, warnings, "tokens" in request.include))
+    def finish() -> Reply:
+        result = _result(upload, text, heard, is_elevenlabs or request.format == "textgrid")
+        if is_elevenlabs:
+            return json_reply(elevenlabs_shape(result, text.transcript, request.text))
+        if request.format == "json":
+            return json_reply(result)
+        origin = files.Origin(cues, text.transcript, upload.audio.filename or "", request.channel)
+        content, media_type = files.write(request.format, result, origin)
+        codes = ", ".join(warning["code"] for warning in result["warnings"])
+        headers = [("x-alignd-warnings", codes)] if codes else []
+        return Reply(content.encode(), content_type=f"{media_type}; charset=utf-8", headers=headers)
+
+    return (yield from in_background(finish, Progress(round(heard.duration, 3), round(heard.duration, 3))))
 
 
-def _read_fields(form: Form, limits: Limits, warnings: list[dict[str, str]]) -> tuple[AudioRequest, Part]:
-    form.refuse_others("audio", *AudioRequest.model_fields)
-    audio, text = form.take("audio"), form.take("text")
+def _read_fields(form: Form, file_field: str, limits: Limits) -> _Upload:
+    known = AudioRequest.model_fields if file_field == "audio" else ElevenLabsRequest.model_fields
+    form.refuse_others(file_field, *known)
+    audio, text = form.take(file_field), form.take("text")
     if audio is None:
-        raise Invalid("missing_field", "audio is required", "audio")
+        raise Invalid("missing_field", f"{file_field} is required", file_field)
     if not audio.size:
         raise bad_audio("the file is empty (0 bytes)")
-    names = ",".join(map(_option, form.take_all("include")))
+    names, warnings = ",".join(map(_option, form.take_all("include"))), []
     fields: dict[str, Any] = {"include": names.replace(",", " ").split()}
     if text:
         fields["text"], guess = read_text(text.read(limits.max_json_bytes), "text")
@@ -66,8 +92,10 @@ def _read_fields(form: Form, limits: Limits, warnings: list[dict[str, str]]) -> 
     for name in AudioRequest.model_fields:
         # A form sends an option that was left blank as an empty string.
         if (part := form.take(name)) and (value := _option(part)):
-            fields[name] = value
-    return validate(AudioRequest, fields), audio
+            fields[name] = value.lower() if name.endswith("format") else value
+    if file_field == "file":
+        fields["text_format"] = "plain"
+    return _Upload(validate(AudioRequest, fields), audio, warnings)
 
 
 def _option(part: Part) -> str:
@@ -75,20 +103,36 @@ def _option(part: Part) -> str:
 
 
 def _listen(
-    recording: Recording, model: AcousticModel, labels: int, limits: Limits
-) -> Generator[Progress, None, torch.Tensor]:
-    """Runs the model over the recording, a window in each turn."""
-    pieces, frames = [], 0
-    for window in windows(recording.chunks(), model.rate, model.stride):
-        if len(window.samples) < model.fewest_samples:
-            raise bad_audio(
-                f"the audio is {len(window.samples)} samples at {model.rate} Hz, "
-                f"and the model needs at least {model.fewest_samples}"
-            )
-        yield Progress(round(frames * model.frame_seconds, 3), round(recording.expected_seconds, 3))
-        pieces.append(model.emissions(window.samples)[window.keep])
-        frames += len(pieces[-1])
-        check_limit(frames, limits.max_frames, "too_many_frames", "frames", "audio")
-        check_cells(frames * labels, limits)
-    yield Progress(round(recording.seconds, 3), round(recording.seconds, 3))
-    return torch.cat(pieces)
+    upload: _Upload, model: AcousticModel, text: TranscriptGraph, limits: Limits
+) -> Generator[Progress, None, _Heard]:
+    envelope = Envelope(model.rate)
+    with closing(
+        Recording(upload.audio.file, model.rate, upload.request.channel, limits.max_audio_seconds)
+    ) as recording:
+        steps = listen(envelope.follow(recording.chunks()), model, text.columns)
+        try:
+            while True:
+                done = next(steps) * model.frame_seconds
+                check_limit(recording.samples / model.stride, limits.max_frames, "too_many_frames", "frames", "audio")
+                yield Progress(round(min(done, recording.seconds), 3), round(recording.expected_seconds, 3))
+        except StopIteration as finished:
+            evidence: Evidence = finished.value
+    check_cells(len(evidence.best) * len(text.plainest_labels()), limits)
+    if recording.damaged_packets:
+        detail = f"{recording.damaged_packets} packets of the audio could not be read"
+        upload.warnings.append(notice("damaged_audio", detail))
+    return _Heard(model, evidence, envelope, recording.seconds)
+
+
+def _result(upload: _Upload, text: TranscriptGraph, heard: _Heard, needs_tokens: bool) -> dict[str, Any]:
+    found = match(text, heard.evidence, heard.model.device)
+    edges, unmatched = word_edges(found, text.vocabulary, heard.envelope, heard.model.frame_seconds, heard.duration)
+    head = {"duration": round(heard.duration, report.DIGITS), "model": heard.model.name}
+    result = head | report.report(text, found, edges, unmatched)
+    by_code = {warning["code"]: warning for warning in (*upload.warnings, *result["warnings"])}
+    result["warnings"] = list(by_code.values())
+    if needs_tokens or "tokens" in upload.request.include:
+        result["tokens"] = report.tokens(text, found, edges)
+    if "recognition" in upload.request.include:
+        result["recognition"] = recognition(text, found)
+    return result

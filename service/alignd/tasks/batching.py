@@ -3,10 +3,12 @@
 import logging
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, Protocol, TypeVar, cast
 
 import orjson
 
+from alignd.background import in_background
 from alignd.device import is_gpu_fault
 from alignd.errors import AligndError, TooLarge, check_limit, internal_error
 from alignd.pool.work import Defer, Progress, Reply, Steps, Work, WorkerFault
@@ -98,12 +100,12 @@ def run_in_turns(job: BatchJob[P], work: Work, limits: Limits) -> Steps:
         if count % _ITEMS_PER_TURN == 0:
             yield Progress(0, total)
     for indices in _turns(request.prepared):
-        yield Progress(indices[0], total)
+        yield (progress := Progress(indices[0], total))
         items = [request.prepared.pop(index) for index in indices]
         if job.stepwise and items[0].cells > QUICK_CELLS:
-            outcomes = [(yield from _in_steps(job.stepwise(items[0]), Progress(indices[0], total)))]
+            outcomes = [(yield from _in_steps(job.stepwise(items[0]), progress))]
         else:
-            outcomes = _compute(job, items)
+            outcomes = yield from in_background(partial(_compute, job, items), progress)
         for index, outcome in zip(indices, outcomes, strict=True):
             request.outcomes[index] = outcome
     return request.reply()

@@ -52,11 +52,11 @@ class QuickHandler:
 class HeavyHandler(QuickHandler):
     """It imports what audio needs, which quick workers are spared."""
 
-    def __init__(self, limits: Limits, device: Device, model_names: list[str] | None) -> None:
+    def __init__(self, settings: Settings, device: Device) -> None:
         from alignd.speech.models import Models
 
-        super().__init__(limits, device)
-        self._models = Models(model_names, device)
+        super().__init__(settings.limits, device)
+        self._models = Models(settings.model, device, settings.precision)
 
     def describe(self) -> dict[str, Any]:
         return {**super().describe(), "models": self._models.describe()}
@@ -64,11 +64,15 @@ class HeavyHandler(QuickHandler):
     def _steps(self, work: Work) -> Steps:
         from alignd.tasks import audio
 
-        return audio.run(work, self._models, self._limits) if work.job == "align/audio" else super()._steps(work)
+        return (
+            audio.run(work, self._models, self._limits)
+            if work.job in ("align/audio", "forced-alignment")
+            else super()._steps(work)
+        )
 
 
 def create(heavy: bool, device_name: str, config: dict[str, Any]) -> QuickHandler:
     settings = Settings(**config)
     device = open_device(device_name, required=settings.device != "auto")
     check_known_answers(QuickHandler(Limits(), device))  # whatever limits the operator set
-    return HeavyHandler(settings.limits, device, settings.model) if heavy else QuickHandler(settings.limits, device)
+    return HeavyHandler(settings, device) if heavy else QuickHandler(settings.limits, device)

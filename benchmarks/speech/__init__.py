@@ -1,0 +1,1 @@
+"""Accuracy and speed of aligning audio with text. It runs in the development environment."""

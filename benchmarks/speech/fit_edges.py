@@ -1,0 +1,77 @@
+"""Fits the edge model on the synthetic set, and writes its weights: python -m benchmarks.speech.fit_edges
+
+First it prints the error on each voice when that voice is left out of the fit.
+"""
+
+import json
+
+import torch
+from torch import Tensor
+
+from alignd.speech import edge_model
+from benchmarks.speech.corpus import Clip, given_or_synthetic, model
+from benchmarks.speech.edges import mean_error
+
+HIDDEN, PASSES, BATCH, COPIES = 24, 12, 128, 4
+# The labels are only this good, in seconds.
+SPREAD = 0.008
+
+
+def recoloured(decibels: Tensor) -> Tensor:
+    """As if through another microphone, perhaps a telephone's, and in more noise."""
+    tilted = decibels + 4 * torch.randn(decibels.shape[1])
+    tilted[:, -1] -= 30 * float(torch.rand(()) < 0.2)
+    noise = (
+        tilted.max() - 30 - 40 * torch.rand(()) + 5 * torch.randn(decibels.shape[1]) + 2 * torch.randn(decibels.shape)
+    )
+    return torch.logaddexp(tilted / 4.343, noise / 4.343) * 4.343
+
+
+def examples(clips: list[Clip], side: int) -> tuple[Tensor, Tensor]:
+    inputs, targets = [], []
+    for clip in clips:
+        found = clip.match()
+        if clip.reference is None or not all(word.labels for word in found.words):
+            continue
+        sides = edge_model.sides_of(found, model().vocabulary, model().frame_seconds)[side]
+        decibels = torch.from_numpy(clip.envelope.decibels()).float()
+        for copy in range(COPIES):
+            times, known = edge_model.features(sides, recoloured(decibels) if copy else decibels, clip.envelope.step)
+            inputs.append(known)
+            targets.append((-(times - torch.from_numpy(clip.reference[:, side, None])).abs() / SPREAD).softmax(1))
+    return torch.cat(inputs), torch.cat(targets).float()
+
+
+def fit(inputs: Tensor, targets: Tensor) -> dict[str, Tensor]:
+    shapes = {"hidden": (HIDDEN, inputs.shape[2]), "bias": (HIDDEN,), "out": (HIDDEN,)}
+    weights = {name: (0.1 * torch.randn(shape)).requires_grad_() for name, shape in shapes.items()}
+    optimiser = torch.optim.AdamW(weights.values(), weight_decay=0.1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.03, PASSES * (len(inputs) // BATCH + 1))
+    for _ in range(PASSES):
+        for batch in torch.randperm(len(inputs)).split(BATCH):
+            optimiser.zero_grad()
+            torch.nn.functional.cross_entropy(edge_model.score(weights, inputs[batch]), targets[batch]).backward()
+            optimiser.step()
+            schedule.step()
+    return weights
+
+
+def install(clips: list[Clip]) -> None:
+    torch.manual_seed(0)
+    fitted = {name: fit(*examples(clips, side)) for side, name in enumerate(edge_model.SIDES)}
+    stored = {side: {k: v.double().round(decimals=3).tolist() for k, v in ws.items()} for side, ws in fitted.items()}
+    edge_model.WEIGHTS.write_text(json.dumps(stored, separators=(",", ":")) + "\n")
+    edge_model.fitted.cache_clear()
+
+
+def main() -> None:
+    clips = given_or_synthetic([])
+    for voice in sorted({clip.name.rpartition("-")[0] for clip in clips}):
+        install([clip for clip in clips if not clip.name.startswith(voice)])
+        print(f"{voice}, left out: {mean_error([clip for clip in clips if clip.name.startswith(voice)])}", flush=True)
+    install(clips)
+    print(f"all voices, fitted: {mean_error(clips)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,56 @@
+"""WebVTT subtitles."""
+
+import html
+import re
+from collections.abc import Sequence
+
+from alignd.formats.cues import Cue, bad_transcript, join_styles, rows, split_styles, timestamp, timing_of
+
+_TAG = re.compile(r"<rt>[^<]*|</?[A-Za-z][^<>]*>")
+# These time the words within a cue, and would be wrong once it has moved.
+_INNER_TIME = re.compile(r"<[\d:]+\.\d+>")
+_NOT_A_CUE = re.compile(r"(?:NOTE|STYLE|REGION)(?:\s|$)")
+
+
+def is_vtt(text: str) -> bool:
+    return bool(re.match(r"(?i)\s*WEBVTT(?:\s|$)", text))
+
+
+def read_vtt(text: str) -> list[Cue]:
+    if not is_vtt(text):
+        raise bad_transcript("the text is not WebVTT: it does not start with WEBVTT")
+    timings, runs = [], [list[str]()]  # a run is the lines from one timing line to the next
+    for number, line in enumerate(text.split("\n"), 1):
+        if timing := timing_of(line, number):
+            timings.append(timing)
+            runs.append([])
+        else:
+            runs[-1].append(line.rstrip())
+    names = [_take_name(run) for run in runs[:-1]]
+    preamble, cues = "WEBVTT" + "\n".join(runs[0]).strip()[6:], []
+    for (start, end, settings), name, run in zip(timings, names, runs[1:], strict=True):
+        first, *rest = re.split(r"\n\n+", "\n".join(["", *run]).rstrip())
+        source = _INNER_TIME.sub("", "\n".join([first, *(b for b in rest if not _NOT_A_CUE.match(b))]).strip("\n"))
+        styled = split_styles(source, lambda piece: html.unescape(_TAG.sub("", piece)))
+        cues.append(Cue("".join(styled[::2]), "vtt", start, end, source, styled, name, settings, preamble))
+        preamble = "\n\n".join(filter(_NOT_A_CUE.match, rest))
+    return cues
+
+
+def _take_name(run: list[str]) -> str:
+    """A cue's name stands alone between a blank line and its times."""
+    return run.pop() if len(run) > 2 and run[-1] and not run[-2] else ""
+
+
+def write_vtt(cues: Sequence[Cue]) -> str:
+    blocks = [] if cues and cues[0].format == "vtt" else ["WEBVTT"]
+    for cue in cues:
+        timing = f"{timestamp(cue.start or 0, '.')} --> {timestamp(cue.end or 0, '.')}"
+        if cue.format == "vtt":
+            blocks += [
+                cue.preamble,
+                "\n".join(rows(f"{cue.name}\n{timing} {cue.settings}".strip() + "\n" + cue.source)),
+            ]
+        else:
+            blocks.append("\n".join([timing, *rows(join_styles(cue, lambda text: html.escape(text, quote=False)))]))
+    return "".join(f"{block}\n\n" for block in blocks if block)

@@ -1,0 +1,1 @@
+"""An alignment in the shapes that other programs read. Each works from the JSON result."""

@@ -1,0 +1,37 @@
+"""How far an alignment can be trusted, and why not."""
+
+from collections.abc import Iterator, Sequence
+
+from alignd.speech.graph import TranscriptGraph
+from alignd.speech.matching import Heard, Match, Word
+
+_LOW_CONFIDENCE = 0.45
+
+
+def notice(code: str, detail: str) -> dict[str, str]:
+    return {"code": code, "detail": detail}
+
+
+def confidence(words: Sequence[Word], unmatched: Sequence[Heard] = ()) -> float | None:
+    """The mean over the words, in which a missing or an unmatched one counts as 0. A wildcard proves nothing."""
+    values = [word.confidence for word in words if word.status in ("aligned", "missing")]
+    count = len(values) + sum(len(heard.text.split()) for heard in unmatched)
+    if count:
+        return sum(values) / count
+    return 0.0 if any(word.status == "estimated" for word in words) else None
+
+
+def doubts(text: TranscriptGraph, found: Match) -> Iterator[dict[str, str]]:
+    spoken = [word.status for word in found.words if word.status != "silent"]
+    if 2 * text.foreign_words > len(spoken):
+        yield notice("language_mismatch", "most of the text is in a script that the model does not know")
+    if (sureness := confidence(found.words) or 0.0) < _LOW_CONFIDENCE:
+        cause = "the text may not be this audio's, or not in the model's language"
+        yield notice("low_confidence", f"the words' mean confidence is {sureness:.2f}: {cause}")
+    if count := spoken.count("missing"):
+        yield notice("missing_words", f"{count} of the {len(spoken)} words were not found in the audio")
+    if found.unmatched:
+        count = sum(len(heard.text.split()) for heard in found.unmatched)
+        yield notice("unmatched_speech", f"the audio has about {count} words that are not in the text")
+    if count := spoken.count("estimated"):
+        yield notice("estimated_words", f"the model cannot spell {count} of the words, so their times are estimates")

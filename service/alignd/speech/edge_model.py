@@ -1,0 +1,94 @@
+"""Scores the moments near a word's first and last letters as its start and end.
+
+CTC marks a few frames inside each sound, so its spans start late and end early. A network of one small hidden layer
+looks at the loudness around each moment, the distance to the marks, and the kinds of letter on either side.
+`benchmarks.speech.fit_edges` makes its weights.
+"""
+
+import functools
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from anyascii import anyascii
+from torch import Tensor
+
+from alignd.speech.matching import Match
+from alignd.speech.vocabulary import Vocabulary
+
+WEIGHTS = Path(__file__).with_name("edge_model.json")
+SIDES = "start", "end"
+
+# In steps of the envelope, counted outwards from the word's own mark.
+OFFSETS = torch.arange(-16, 64)
+_AROUND = torch.tensor([-12, -6, -3, -1, 1, 3, 6, 12])
+_DECIBELS = 50
+_KINDS = ("aiou", "e", "bdg", "ptkcq", "szxj", "fv", "mn", "l", "r", "wy", "h")
+_KIND_OF = {letter: index for index, letters in enumerate(_KINDS) for letter in letters}
+_NO_KIND = len(_KINDS)
+_FAR_SECONDS = 1e6
+
+
+class Sides(NamedTuple):
+    """One edge of each timed word. Outwards is earlier for a start, and later for an end."""
+
+    direction: int
+    marks: Tensor  # (words, 5) seconds: the word's edge, its letter's other edge, the delimiter's two, the neighbour's
+    kinds: Tensor  # (words, 4) of its outer two letters, and the neighbour's
+
+
+def sides_of(found: Match, vocabulary: Vocabulary, frame_seconds: float) -> tuple[Sides, Sides]:
+    places = np.array([(word.labels.start, word.labels.stop - 1) for word in found.words if word.labels])
+    labels, spans = found.labels.tolist(), found.spans * frame_seconds
+    spelt = functools.cache(lambda label: anyascii(vocabulary.read([label])).lower())
+    letters = ["".join(map(spelt, labels[first : last + 1])) for first, last in places.tolist()]
+    kinds = np.array(
+        [[_KIND_OF.get(letter, _NO_KIND) for letter in (w[:1], w[1:2], w[-1:], w[-2:-1])] for w in letters]
+    )
+    both = []
+    for side, direction in enumerate((-1, 1)):
+        own, beside = places[:, side], (places[:, side] + direction).clip(0, len(labels) - 1)
+        is_delimiter = (found.labels[beside] == vocabulary.delimiter)[:, None]
+        delimiter = np.where(
+            is_delimiter,
+            spans[beside],
+            spans[own, side, None] + direction * frame_seconds * np.array([[0, 2] if side else [2, 0]]),
+        )
+        neighbour = np.roll(spans[places[:, 1 - side], 1 - side], -direction)
+        its_kinds = np.roll(kinds[:, 2 - 2 * side : 4 - 2 * side], -direction, 0)
+        neighbour[-side], its_kinds[-side] = direction * _FAR_SECONDS, _NO_KIND
+        marks = np.column_stack([spans[own, side], spans[own, 1 - side], delimiter, neighbour])
+        all_kinds = np.hstack([kinds[:, 2 * side : 2 * side + 2], its_kinds])
+        both.append(Sides(direction, torch.from_numpy(marks), torch.from_numpy(all_kinds)))
+    return both[0], both[1]
+
+
+def features(sides: Sides, decibels: Tensor, step: float) -> tuple[Tensor, Tensor]:
+    """The candidates' times (words, candidates), and what is known of each (words, candidates, features)."""
+    steps = (sides.marks[:, :1] / step).round().long() + sides.direction * OFFSETS
+    times = steps.double() * step
+    levels = decibels[(steps[..., None] + _AROUND).clamp(0, len(decibels) - 1)].float()
+    # Against the loudest moment at the word's own end of the candidates, so that the volume does not matter.
+    peak = levels[:, : len(OFFSETS) // 4].amax((1, 2, 3), keepdim=True)
+    levels = (levels - peak).clamp(-_DECIBELS, _DECIBELS / 2) * (2 / _DECIBELS) + 1
+    apart = ((times[..., None] - sides.marks[:, None]) * sides.direction / 0.1).float()
+    kinds = torch.nn.functional.one_hot(sides.kinds, _NO_KIND + 1).flatten(1)[:, None].expand(-1, len(OFFSETS), -1)
+    changes = levels.diff(dim=2).abs().mean(3) * 4
+    return times, torch.cat([levels.flatten(2), changes, apart.clamp(-3, 3), apart.abs().clamp(max=1), kinds], 2)
+
+
+def score(weights: dict[str, Tensor], inputs: Tensor) -> Tensor:
+    return torch.nn.functional.linear(inputs, weights["hidden"], weights["bias"]).tanh() @ weights["out"]
+
+
+def median(times: Tensor, scores: Tensor) -> Tensor:
+    """The candidate with the least expected error."""
+    return times.gather(1, (scores.softmax(1).cumsum(1) < 0.5).sum(1, keepdim=True))[:, 0]
+
+
+@functools.cache
+def fitted() -> dict[str, dict[str, Tensor]]:
+    stored = json.loads(WEIGHTS.read_text())
+    return {side: {name: torch.tensor(values) for name, values in stored[side].items()} for side in SIDES}

@@ -1,0 +1,145 @@
+"""Finds a transcript's words in the frames."""
+
+import math
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from alignd.background import raise_if_stopped, stop_flag
+from alignd.device import Device
+from alignd.errors import Invalid
+from alignd.schemas.words import Status
+from alignd.speech import costs
+from alignd.speech.evidence import Evidence, frames_of
+from alignd.speech.graph import FILLER, TranscriptGraph
+from alignd.speech.search import Target, check_frames, find_paths
+from alignd.speech.vocabulary import Vocabulary
+from alignd_ops import word_graph
+
+_FRAMES_THAT_PART_SPEECH = 50
+# A stray letter is a breath, or the edge of a neighbouring word.
+_FEWEST_VOICED_FRAMES = 2
+
+
+class Word(NamedTuple):
+    status: Status
+    labels: range = range(0)  # its places in the match's labels; none unless it has times
+    start: int = 0  # in frames
+    end: int = 0
+    confidence: float = 0.0
+    spoken: str | None = None
+
+
+class Heard(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+class Match(NamedTuple):
+    words: list[Word]  # one for each typed word
+    unmatched: list[Heard]
+    exact: bool
+    labels: NDArray[np.int64]  # along the path; negative for what matches any sound
+    spans: NDArray[np.int64]
+    confidences: NDArray[np.float64]
+    likeliest: NDArray[np.int64]  # each frame's best class
+
+
+def match(text: TranscriptGraph, evidence: Evidence, device: Device, label_loop: bool = True) -> Match:
+    frames = len(evidence.best)
+    exact, edges, spans = _search(text, evidence, device, label_loop)
+    evidence = evidence.cpu()
+    lengths = text.graph.edges[:, 2].long().numpy()
+    ends = lengths.cumsum()[edges]
+    labels = text.labels[frames_of(np.stack([ends - lengths[edges], ends], 1))]
+    likeliest = evidence.likeliest.numpy()
+    confidences = np.where(labels < 0, 0, evidence.confidences(text.columns.searchsorted(labels), spans))
+    found = Match([Word("silent")] * len(text.transcript.words), [], exact, labels, spans, confidences, likeliest)
+    _fill(found, text, edges.tolist(), lengths[edges].tolist())
+    if not any(word.labels for word in found.words):
+        check_frames(frames, text.plainest_labels(), label_loop, "text")
+    return found
+
+
+def _search(
+    text: TranscriptGraph, evidence: Evidence, device: Device, label_loop: bool
+) -> tuple[bool, NDArray[np.int64], NDArray[np.int64]]:
+    """Whether it was exact, the edges taken, and their labels' spans."""
+    scores, blank = _scores(text, evidence), text.column(text.vocabulary.blank)
+    if text.is_chain and (label_loop or text.labels.min() >= 0):
+        check_frames(len(scores), text.plainest_labels(), label_loop, "text")
+        (path,) = find_paths(device, [Target(scores, text.graph.labels.tolist(), blank, label_loop)])
+        score, result = path.score, (path.exact, np.arange(len(text.arcs)), path.spans)
+    else:
+        first_looping = 0 if label_loop else len(text.columns)
+        best = word_graph.search(scores, text.graph, blank, first_looping=first_looping, stop=stop_flag())
+        score, result = best.score, (best.exact, best.edges.long().numpy(), best.spans.long().numpy())
+    if not math.isfinite(score):
+        raise_if_stopped()
+        if text.strict:
+            check_frames(len(scores), text.plainest_labels(), label_loop, "text")
+        raise Invalid("no_path", f"every path of the text through the {len(scores)} frames scores -inf", "emissions")
+    return result
+
+
+def _scores(text: TranscriptGraph, evidence: Evidence) -> torch.Tensor:
+    """The classes in use, then the wildcard and the filler."""
+    vocabulary, relative = text.vocabulary, evidence.relative
+    quiet = relative[:, text.column(vocabulary.blank)]
+    if vocabulary.delimiter is not None:
+        quiet = quiet.maximum(relative[:, text.column(vocabulary.delimiter)])
+    filler = quiet.clamp(min=-costs.UNKNOWN_LETTER).where(evidence.best < torch.inf, -torch.inf)
+    scores = torch.cat([relative, filler.clamp(max=-costs.WILDCARD_PAUSE)[:, None], filler[:, None]], 1)
+    if not text.strict:
+        scores.masked_fill_((scores < -costs.WORST_FRAME) & (scores > -torch.inf), -costs.WORST_FRAME)
+    return scores
+
+
+def _fill(found: Match, text: TranscriptGraph, edges: list[int], lengths: list[int]) -> None:
+    vocabulary, spans = text.vocabulary, found.spans
+    voiced = (found.likeliest != vocabulary.blank) & (found.likeliest != vocabulary.delimiter)
+    totals = np.append(0, found.confidences.cumsum()).tolist()
+    spoken_choices, place = set(), 0
+    for edge, length in zip(edges, lengths, strict=True):
+        arc, first, place = text.arcs[edge], place, place + length
+        if arc is None:
+            found.unmatched.extend(_heard(found.likeliest, voiced, *spans[first], vocabulary) if length else [])
+            continue
+        spoken_choices.add(arc.choice)
+        if arc.word is None:
+            continue
+        first += arc.lead
+        if found.labels[first] == FILLER and voiced[slice(*spans[first])].any():
+            spans[first] = spans[first, 0] + np.flatnonzero(voiced[slice(*spans[first])])[[0, -1]] + [0, 1]
+        # Markup can put several pieces in one typed word.
+        earlier, spoken = found.words[arc.word], arc.reading.spoken
+        if len(text.transcript.choices[arc.choice]) > 1 and "/" in text.transcript.words[arc.word].text:
+            spoken = spoken or vocabulary.read(arc.reading.labels).lower()
+        first = earlier.labels.start if earlier.labels else first
+        status: Status = "estimated" if arc.reading.labels[0] < 0 else "aligned"
+        confidence = min(max((totals[place] - totals[first]) / (place - first), 0.0), 1.0)
+        start, end = int(spans[first, 0]), int(spans[place - 1, 1])
+        found.words[arc.word] = Word(status, range(first, place), start, end, confidence, spoken)
+    for index, choice in enumerate(text.transcript.choices):
+        for said in (said for words in choice for said in words) if index not in spoken_choices else ():
+            if not found.words[said.word].labels:
+                found.words[said.word] = Word("missing")
+
+
+def _heard(
+    likeliest: NDArray[np.int64], voiced: NDArray[np.bool_], start: int, end: int, vocabulary: Vocabulary
+) -> Iterator[Heard]:
+    frames = start + np.flatnonzero(voiced[start:end])
+    for run in np.split(frames, np.flatnonzero(np.diff(frames) > _FRAMES_THAT_PART_SPEECH) + 1):
+        if len(run) >= _FEWEST_VOICED_FRAMES and (heard := recognise(likeliest[run[0] : run[-1] + 1], vocabulary)):
+            yield Heard(int(run[0]), int(run[-1]) + 1, heard)
+
+
+def recognise(likeliest: NDArray[np.int64], vocabulary: Vocabulary) -> str:
+    """The model's own text."""
+    return vocabulary.read([label for label, _ in groupby(likeliest.tolist()) if label != vocabulary.blank])

@@ -1,0 +1,60 @@
+"""Plain numbers in words, in every language that the Unicode CLDR has rules for."""
+
+import functools
+import re
+
+from unicode_rbnf import FormatPurpose, RbnfEngine
+from unicode_rbnf.engine import RbnfError
+
+LONGEST_NUMBER = 15  # digits; a longer one is read digit by digit
+_MOST_FORMS = 10
+_GROUPED = re.compile(r"\d{1,3}(?:([.,'’])\d{3})(?:\1\d{3})*")
+_DECIMAL = re.compile(r"(.*\d)[.,](\d+)")
+
+
+@functools.cache
+def _languages() -> dict[str, str]:
+    return {name.lower(): name for name in RbnfEngine.get_supported_languages()} | {"nb": "no"}
+
+
+def known_language(tag: str) -> str:
+    """The closest language that has rules, or else the tag's first part."""
+    tag = tag.lower().replace("-", "_")
+    base = tag.partition("_")[0]
+    return _languages().get(tag) or _languages().get(base, base)
+
+
+@functools.cache
+def _engine(language: str) -> RbnfEngine:
+    return RbnfEngine.for_language(language)
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def forms(number: int | str, language: str, purpose: FormatPurpose = FormatPurpose.CARDINAL) -> tuple[str, ...]:
+    """Every gender and case; none if the language has no rule for it."""
+    if language not in _languages().values():
+        return ()
+    try:
+        result = _engine(language).format_number(number, purpose)
+    except (RbnfError, ValueError, LookupError, ArithmeticError, RecursionError):
+        return ()
+    return tuple(dict.fromkeys(filter(None, [result.text, *result.text_by_ruleset.values()])))
+
+
+def written(text: str, language: str, following: str) -> list[str]:
+    """`1.500` may be a whole number or a decimal, and `3.` or `3º` an ordinal: it offers each."""
+    digits = text.rstrip("ºª")
+    whole = re.sub(r"\D", "", digits)
+    found: list[str] = []
+    if len(whole) <= LONGEST_NUMBER:
+        if digits == whole or _GROUPED.fullmatch(digits):
+            ordinals = forms(int(whole), language, FormatPurpose.ORDINAL)[:_MOST_FORMS]
+            years = forms(int(whole), language, FormatPurpose.YEAR) if len(digits) == 4 else ()
+            cardinals = forms(int(whole), language)[:_MOST_FORMS]
+            may_be_ordinal = following.startswith(".")
+            found += ordinals if digits != text else [*cardinals, *years, *(ordinals if may_be_ordinal else ())]
+        if decimal := _DECIMAL.fullmatch(digits):
+            found += forms(re.sub(r"\D", "", decimal[1]) + "." + decimal[2], language)[:2]
+    if forms(0, language) and (len(whole) > 2 or not found):
+        found.append(" ".join(forms(int(digit), language)[0] for digit in whole))
+    return found
