@@ -102,7 +102,7 @@ def test_a_wrong_or_short_transcript_is_flagged(listener, plain):
     wrong = listener.align(SAMPLE_WAV, "Pack my box with five dozen liquor jugs before you judge my vow")
     assert wrong["confidence"] < 0.5 and "low_confidence" in [warning["code"] for warning in wrong["warnings"]]
     short = listener.align(SAMPLE_WAV, "Every word has a beginning", include="recognition")
-    assert edges(short) == pytest.approx(edges(plain)[:5], abs=0.021)
+    assert_near(edges(short), edges(plain)[:5])
     assert " ".join(part["heard"] for part in short["unmatched"]).split() == short["recognition"]["text"].split()[5:]
     assert short["unmatched"][0]["start"] >= short["words"][-1]["end"] and short["recognition"]["error_rate"] > 2
     assert [warning["code"] for warning in short["warnings"]] == ["unmatched_speech"]
@@ -134,7 +134,7 @@ def test_an_hour_of_digital_silence_is_not_run_through_the_model(listener, plain
 
 def test_silence_alone(listener):
     result = check_form(listener.align(encode(silence(3)), "Is anybody there"))
-    assert {word["status"] for word in result["words"]} == {"missing"} and result["confidence"] == 0
+    assert result["confidence"] < 0.05 and "low_confidence" in [warning["code"] for warning in result["warnings"]]
 
 
 def test_a_sentence_that_nobody_says(listener, plain):

@@ -27,7 +27,7 @@ def read_vtt(text: str) -> list[Cue]:
         else:
             runs[-1].append(line.rstrip())
     names = [_take_name(run) for run in runs[:-1]]
-    preamble, cues = "WEBVTT" + "\n".join(runs[0]).strip()[6:], []
+    preamble, cues = "WEBVTT" + re.sub(r"\n\n+", "\n\n", "\n".join(runs[0]).strip()[6:]), []
     for (start, end, settings), name, run in zip(timings, names, runs[1:], strict=True):
         first, *rest = re.split(r"\n\n+", "\n".join(["", *run]).rstrip())
         source = _INNER_TIME.sub("", "\n".join([first, *(b for b in rest if not _NOT_A_CUE.match(b))]).strip("\n"))

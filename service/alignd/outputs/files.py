@@ -42,7 +42,6 @@ def _ctm(result: dict[str, Any], origin: Origin) -> str:
     lines = []
     for word in _timed(result["words"]):
         start, end = round(word["start"], 3), round(word["end"], 3)
-        lines.append(
-            f"{name} {(origin.channel or 0) + 1} {start:.3f} {end - start:.3f} {word['text']} {word['confidence']:.3f}\n"
-        )
+        times = f"{start:.3f} {end - start:.3f}"
+        lines.append(f"{name} {(origin.channel or 0) + 1} {times} {word['text']} {word['confidence']:.3f}\n")
     return "".join(lines)

@@ -29,7 +29,7 @@ class Word(Result):
     end: float | None = None
     confidence: float | None
     status: Status
-    """`estimated`: a wildcard timed it. `missing`: not found. `silent`: punctuation or a note. The last two have no times."""
+    """`estimated`: timed by a wildcard. With no times, `missing`: not found; `silent`: punctuation or a note."""
     spoken: str | None = None
     """How it was read, if not as typed."""
 

@@ -13,6 +13,8 @@ from alignd.speech.vocabulary import Vocabulary
 
 # A shorter gap between two words is no pause, and they meet in its middle.
 _SHORTEST_PAUSE_SECONDS = 0.06
+# Speech that comes this near to an end of the file reaches it.
+_SHORTEST_MARGIN_SECONDS = 0.04
 # A word always keeps this much around the middle of its marks.
 _CORE_SECONDS = 0.01
 _WORDS_AT_A_TIME = 256
@@ -41,8 +43,10 @@ def _predicted(
     decibels = torch.from_numpy(envelope.decibels())
     for name, sides in zip(edge_model.SIDES, edge_model.sides_of(found, vocabulary, frame_seconds), strict=True):
         parts = []
-        for marks, kinds in zip(sides.marks.split(_WORDS_AT_A_TIME), sides.kinds.split(_WORDS_AT_A_TIME), strict=True):
-            times, inputs = edge_model.features(sides._replace(marks=marks, kinds=kinds), decibels, envelope.step)
+        for first in range(0, len(sides.marks), _WORDS_AT_A_TIME):
+            some = slice(first, first + _WORDS_AT_A_TIME)
+            part = edge_model.Sides(sides.direction, sides.marks[some], sides.kinds[some])
+            times, inputs = edge_model.features(part, decibels, envelope.step)
             parts.append(edge_model.median(times, edge_model.score(edge_model.fitted()[name], inputs)))
         yield torch.cat(parts).numpy()
 
@@ -53,4 +57,6 @@ def _in_order(edges: NDArray[np.float64], raw: NDArray[np.float64], duration: fl
     meets = starts[1:] - ends[:-1] < _SHORTEST_PAUSE_SECONDS
     meeting = ((starts[1:] + ends[:-1]) / 2).clip((middles + half)[:-1], (middles - half)[1:])
     ends[:-1], starts[1:] = np.where(meets, meeting, ends[:-1]), np.where(meets, meeting, starts[1:])
+    starts[:1][starts[:1] < _SHORTEST_MARGIN_SECONDS] = 0
+    ends[-1:][ends[-1:] > duration - _SHORTEST_MARGIN_SECONDS] = duration
     return np.column_stack([starts, ends]).clip(0, duration)

@@ -21,7 +21,7 @@ class Evidence(NamedTuple):
         """It stays on the device of `logits`."""
         kept = torch.as_tensor(columns, dtype=torch.int64, device=logits.device)
         pieces = []
-        for block in logits.split(max(_VALUES_AT_A_TIME // logits.shape[1], 1)):
+        for block in torch.split(logits, max(_VALUES_AT_A_TIME // logits.shape[1], 1)):
             top, likeliest = block.max(1, keepdim=True)
             wide = torch.float64 if block.dtype == torch.float64 else torch.float32
             relative = (block.to(wide) - top).float().nan_to_num(-torch.inf, neginf=-torch.inf)

@@ -108,7 +108,7 @@ def _fill(found: Match, text: TranscriptGraph, edges: list[int], lengths: list[i
     for edge, length in zip(edges, lengths, strict=True):
         arc, first, place = text.arcs[edge], place, place + length
         if arc is None:
-            found.unmatched.extend(_heard(found.likeliest, voiced, *spans[first], vocabulary) if length else [])
+            found.unmatched.extend(_heard(found.likeliest, voiced, slice(*spans[first]), vocabulary) if length else [])
             continue
         spoken_choices.add(arc.choice)
         if arc.word is None:
@@ -132,9 +132,9 @@ def _fill(found: Match, text: TranscriptGraph, edges: list[int], lengths: list[i
 
 
 def _heard(
-    likeliest: NDArray[np.int64], voiced: NDArray[np.bool_], start: int, end: int, vocabulary: Vocabulary
+    likeliest: NDArray[np.int64], voiced: NDArray[np.bool_], span: slice, vocabulary: Vocabulary
 ) -> Iterator[Heard]:
-    frames = start + np.flatnonzero(voiced[start:end])
+    frames = span.start + np.flatnonzero(voiced[span])
     for run in np.split(frames, np.flatnonzero(np.diff(frames) > _FRAMES_THAT_PART_SPEECH) + 1):
         if len(run) >= _FEWEST_VOICED_FRAMES and (heard := recognise(likeliest[run[0] : run[-1] + 1], vocabulary)):
             yield Heard(int(run[0]), int(run[-1]) + 1, heard)

@@ -72,7 +72,8 @@ def run(work: Work, models: Models, limits: Limits) -> Steps:
         headers = [("x-alignd-warnings", codes)] if codes else []
         return Reply(content.encode(), content_type=f"{media_type}; charset=utf-8", headers=headers)
 
-    return (yield from in_background(finish, Progress(round(heard.duration, 3), round(heard.duration, 3))))
+    yield (progress := Progress(round(heard.duration, 3), round(heard.duration, 3)))
+    return (yield from in_background(finish, progress))
 
 
 def _read_fields(form: Form, file_field: str, limits: Limits) -> _Upload:
@@ -128,8 +129,8 @@ def _result(upload: _Upload, text: TranscriptGraph, heard: _Heard, needs_tokens:
     found = match(text, heard.evidence, heard.model.device)
     edges, unmatched = word_edges(found, text.vocabulary, heard.envelope, heard.model.frame_seconds, heard.duration)
     head = {"duration": round(heard.duration, report.DIGITS), "model": heard.model.name}
-    result = head | report.report(text, found, edges, unmatched)
-    by_code = {warning["code"]: warning for warning in (*upload.warnings, *result["warnings"])}
+    result: dict[str, Any] = head | report.report(text, found, edges, unmatched)
+    by_code = {warning["code"]: warning for warning in upload.warnings + result["warnings"]}
     result["warnings"] = list(by_code.values())
     if needs_tokens or "tokens" in upload.request.include:
         result["tokens"] = report.tokens(text, found, edges)

@@ -46,10 +46,10 @@ def word_readings(word: str, before: str) -> list[str]:
 
 def parts(word: str, before: str, after: str) -> list[list[str]]:
     """The readings of each part of a word that has digits or symbols."""
-    if day := regex.fullmatch(r"\p{P}*(\d\d?)(st|nd|rd|th)?\p{P}*", word, regex.I):
-        if 1 <= int(day[1]) <= 31 and (_is_month(before) or _is_month(after)):
-            nth = say.ordinal(int(day[1]))[0]
-            return [[nth, f"the {nth}", f"{nth} of", f"the {nth} of", say.name(int(day[1]))]]
+    day = regex.fullmatch(r"\p{P}*(\d\d?)(st|nd|rd|th)?\p{P}*", word, regex.I)
+    if day and 1 <= int(day[1]) <= 31 and (_is_month(before) or _is_month(after)):
+        nth = say.ordinal(int(day[1]))[0]
+        return [[nth, f"the {nth}", f"{nth} of", f"the {nth} of", say.name(int(day[1]))]]
     if is_scale(after) and (money := regex.fullmatch(rf"\p{{P}}*{_SIGN}{_AMOUNT}", word)):
         return [_amount(money)]  # the unit follows the next word
     found, position = [], 0
