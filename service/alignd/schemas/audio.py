@@ -7,6 +7,8 @@ from pydantic import Field
 from alignd.schemas.base import Request, Result
 from alignd.schemas.words import Notice, TextOptions, Unmatched, Word
 
+FileFormat = Literal["textgrid", "ctm", "srt", "vtt"]
+
 
 class AudioRequest(TextOptions):
     """The form's fields, but for the file `audio`."""
@@ -17,8 +19,9 @@ class AudioRequest(TextOptions):
     """One of the server's models; by default its first."""
     channel: Annotated[int, Field(ge=0, strict=False)] | None = None
     """Counted from 0; by default the mix of all."""
-    format: Literal["json", "textgrid", "ctm", "srt", "vtt"] = "json"
-    include: list[Literal["tokens", "recognition"]] = Field(default_factory=list)
+    format: Literal["json", FileFormat] = "json"
+    include: list[Literal["tokens", "recognition", FileFormat]] = Field(default_factory=list)
+    """A format named here comes in the JSON result's `files`, so that one run gives several."""
 
 
 class TimedToken(Result):
@@ -58,6 +61,8 @@ class AudioResult(Result):
     warnings: list[Notice]
     tokens: list[TimedToken] | None = None
     recognition: Recognition | None = None
+    files: dict[FileFormat, str] | None = None
+    """The text of each format that was included."""
 
 
 class ElevenLabsRequest(Request):

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator
 from contextlib import closing
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from alignd.background import in_background
 from alignd.errors import Invalid, Unreadable, check_limit
@@ -12,7 +12,7 @@ from alignd.formats.text import read_text
 from alignd.outputs import files
 from alignd.outputs.elevenlabs import elevenlabs_shape
 from alignd.pool.work import Progress, Reply, Steps, Work
-from alignd.schemas.audio import AudioRequest, ElevenLabsRequest
+from alignd.schemas.audio import AudioRequest, ElevenLabsRequest, FileFormat
 from alignd.schemas.base import validate
 from alignd.schemas.service import Limits
 from alignd.speech import report
@@ -61,12 +61,16 @@ def run(work: Work, models: Models, limits: Limits) -> Steps:
         upload.warnings.append(notice("language_mismatch", f"the model does not know the language {request.language}"))
 
     def finish() -> Reply:
-        result = _result(upload, text, heard, is_elevenlabs or request.format == "textgrid")
+        result = _result(upload, text, heard, is_elevenlabs or "textgrid" in (request.format, *request.include))
         if is_elevenlabs:
             return json_reply(elevenlabs_shape(result, text.transcript, request.text))
-        if request.format == "json":
-            return json_reply(result)
         origin = files.Origin(cues, text.transcript, upload.audio.filename or "", request.channel)
+        if request.format == "json":
+            if kinds := [kind for kind in get_args(FileFormat) if kind in request.include]:
+                result["files"] = {kind: files.write(kind, result, origin)[0] for kind in kinds}
+            if "tokens" not in request.include:
+                result.pop("tokens", None)
+            return json_reply(result)
         content, media_type = files.write(request.format, result, origin)
         codes = ", ".join(warning["code"] for warning in result["warnings"])
         headers = [("x-alignd-warnings", codes)] if codes else []

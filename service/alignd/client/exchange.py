@@ -1,0 +1,139 @@
+"""One call to a route, with no I/O on the network: its request, the reading of its reply, and when to try again."""
+
+import json
+import random
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import httpx
+from pydantic import ValidationError
+
+from alignd.errors import quoted
+from alignd.schemas.service import Problem
+
+R = TypeVar("R")
+OnProgress = Callable[[float, float], object]
+
+_EVENTS = "text/event-stream"
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.25, 30.0
+
+
+class ApiError(Exception):
+    """`code`, `detail` and `field` are the server's. With no reply, `status` is None and `code` says why."""
+
+    def __init__(self, status: int | None, code: str, detail: str, field: str | None = None) -> None:
+        super().__init__(status, code, detail, field)
+        self.status, self.code, self.detail, self.field = status, code, detail, field
+
+    def __str__(self) -> str:
+        return f"{self.detail} ({self.code})"
+
+
+@dataclass(frozen=True)
+class Call(Generic[R]):
+    """A POST of `body` as JSON, or of `files` and `fields` as a form; with neither, a GET."""
+
+    path: str
+    parse: Callable[[bytes], R]
+    body: bytes | None = None
+    files: Mapping[str, tuple[str, Path | bytes]] = field(default_factory=dict)
+    fields: Mapping[str, str] = field(default_factory=dict)
+    progress: OnProgress | None = None
+    streams: bool = False
+
+
+class Exchange(Generic[R]):
+    """A client repeats `attempt` until it has a `result`. Every job is a pure function, so any may be repeated."""
+
+    def __init__(self, call: Call[R], http: httpx.Client | httpx.AsyncClient, retries: int) -> None:
+        self._call, self._http, self._retries = call, http, retries
+        self._failures = 0
+        self._asked_pause = 0.0
+        self._is_stream = False
+        self._received = bytearray()
+        self._last_event: tuple[bytes, bytes] | None = None
+
+    @contextmanager
+    def attempt(self) -> Iterator[httpx.Request]:
+        """Swallows a failure that deserves another attempt."""
+        try:
+            with ExitStack() as opened:
+                yield self._request(opened)
+        except (httpx.RequestError, ApiError) as cause:
+            error = cause if isinstance(cause, ApiError) else self._lost(cause)
+            self._failures += 1
+            if self._failures > self._retries or not _may_pass(error):
+                raise error from None
+
+    @property
+    def pause(self) -> float:
+        """Doubles each time, and is spread so that callers who failed together do not return together."""
+        backoff = _FIRST_PAUSE_SECONDS * 2.0 ** min(self._failures - 1, 16)
+        return min(max(backoff, self._asked_pause), _LONGEST_PAUSE_SECONDS) * random.uniform(1, 1.5)
+
+    def begin(self, response: httpx.Response) -> None:
+        asked = response.headers.get("retry-after", "")
+        self._asked_pause = float(asked) if asked.isdecimal() else 0.0
+        self._is_stream = response.headers.get("content-type", "").startswith(_EVENTS)
+        self._received, self._last_event = bytearray(), None
+
+    def feed(self, chunk: bytes) -> None:
+        self._received += chunk
+        if not self._is_stream or b"\n" not in chunk:
+            return
+        *events, self._received = self._received.split(b"\n\n")
+        for event in events:
+            lines = dict(line.partition(b": ")[::2] for line in bytes(event).split(b"\n"))
+            name, data = lines.get(b"event"), lines.get(b"data", b"")
+            if name in (b"result", b"error"):
+                self._last_event = name, data
+            elif name == b"progress" and self._call.progress:
+                progress = json.loads(data)
+                self._call.progress(progress["done"], progress["total"])
+
+    def result(self, response: httpx.Response) -> R:
+        body, failed = bytes(self._received), response.status_code != 200
+        if self._is_stream:
+            if self._last_event is None:
+                raise httpx.ReadError("the reply ended before its result")
+            body, failed = self._last_event[1], self._last_event[0] == b"error"
+        try:
+            if not failed:
+                return self._call.parse(body)
+            problem = Problem.model_validate_json(body)
+        except ValidationError:
+            said = quoted(body.decode(errors="replace"))
+            detail = f"{self._server} answered {response.status_code} with {said}, which is no reply of alignd's"
+            raise ApiError(response.status_code, "unexpected_reply", detail) from None
+        raise ApiError(problem.status, problem.code, problem.detail, problem.field)
+
+    def _request(self, opened: ExitStack) -> httpx.Request:
+        call = self._call
+        if not call.files:
+            method, headers = ("POST", {"content-type": "application/json"}) if call.body else ("GET", {})
+            return self._http.build_request(method, call.path, content=call.body, headers=headers)
+        files = {
+            part: (name, opened.enter_context(content.open("rb")) if isinstance(content, Path) else content)
+            for part, (name, content) in call.files.items()
+        }
+        headers = {"accept": _EVENTS} if call.streams else {}
+        return self._http.build_request("POST", call.path, files=files, data=call.fields, headers=headers)
+
+    @property
+    def _server(self) -> str:
+        return str(self._http.base_url.copy_with(userinfo=b"")).rstrip("/")
+
+    def _lost(self, cause: httpx.RequestError) -> ApiError:
+        if isinstance(cause, httpx.ReadTimeout):
+            return ApiError(None, "timeout", f"{self._server} sent nothing for {self._http.timeout.read} s")
+        return ApiError(
+            None, "connection_failed", f"no reply from {self._server}: {str(cause) or type(cause).__name__}"
+        )
+
+
+def _may_pass(error: ApiError) -> bool:
+    """502 is a proxy's word for a lost connection. A model that failed to load stays so."""
+    return error.code == "connection_failed" or (error.status in (429, 502, 503) and error.code != "model_unavailable")

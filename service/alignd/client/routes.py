@@ -1,0 +1,231 @@
+"""Each route, as a function from its arguments to a call. The clients make these their methods."""
+
+import json
+import operator
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar, Unpack, cast
+
+from pydantic import BaseModel
+
+from alignd.client import options as opt
+from alignd.client.arrays import Array, as_base64, as_safetensors, as_wav, is_array
+from alignd.client.exchange import Call, OnProgress
+from alignd.schemas.align import AlignResult
+from alignd.schemas.audio import AudioResult, ElevenLabsResult
+from alignd.schemas.score import ScoreResult
+from alignd.schemas.service import BatchResult, FailedItem, Health, Info
+from alignd.schemas.wer import WerResult
+from alignd.schemas.wer_compare import CompareResult
+from alignd.schemas.wer_files import FilesResult
+from alignd.schemas.wer_speakers import SpeakerFilesResult, SpeakersResult
+
+M = TypeVar("M", bound=BaseModel)
+
+# A path, a file's content, or its name and content.
+File = str | os.PathLike[str] | bytes | tuple[str, bytes]
+Emissions = Array | Sequence[Sequence[float]] | File
+Labels = Sequence[int] | Array
+Texts = str | Sequence[str] | Mapping[str, str]
+Groups = Sequence[str] | Mapping[str, str]
+Speakers = Mapping[str, str | Sequence[str]] | Sequence[Mapping[str, Any]]
+Items = Iterable[Mapping[str, Any]]
+
+_TRANSCRIPT_SUFFIXES = ".txt", ".lab", ".srt", ".vtt", ".textgrid"
+
+
+def align_audio(
+    audio: File | Array,
+    text: File,
+    *,
+    sample_rate: int | None = None,
+    progress: OnProgress | None = None,
+    **options: Unpack[opt.AudioOptions],
+) -> Call[AudioResult]:
+    """Times a transcript's words. A `str` as `text` is the transcript itself; a `Path` names its file.
+
+    An array of samples needs `sample_rate`. `progress` is called with the seconds done and their total.
+    """
+    files = {"audio": _audio(audio, sample_rate), "text": _transcript(text)}
+    return Call("v1/align/audio", AudioResult.model_validate_json, None, files, _fields(options), progress, True)
+
+
+def forced_alignment(
+    audio: File | Array, text: File, *, sample_rate: int | None = None, progress: OnProgress | None = None
+) -> Call[ElevenLabsResult]:
+    """As `align_audio`, in ElevenLabs' shape."""
+    files = {"file": _audio(audio, sample_rate), "text": _transcript(text)}
+    return Call("v1/forced-alignment", ElevenLabsResult.model_validate_json, None, files, {}, progress, True)
+
+
+def align(
+    emissions: Emissions, targets: Labels | None = None, **options: Unpack[opt.AlignOptions]
+) -> Call[AlignResult]:
+    """The best path of `targets`, or of `text` with `vocabulary`, through frames × classes emissions."""
+    return _with_emissions("align", AlignResult, emissions, {"targets": targets, **options})
+
+
+def ctc_score(
+    emissions: Emissions, targets: Labels | None = None, **options: Unpack[opt.ScoreOptions]
+) -> Call[ScoreResult]:
+    """The log-likelihood of a target, or of each of `candidates`."""
+    return _with_emissions("ctc/score", ScoreResult, emissions, {"targets": targets, **options})
+
+
+def wer(
+    reference: Texts, hypothesis: Texts, *, groups: Groups | None = None, **options: Unpack[opt.WerOptions]
+) -> Call[WerResult]:
+    """The error rate of two strings, two lists paired by position, or two maps paired by id."""
+    return _post("wer", WerResult, {"reference": reference, "hypothesis": hypothesis, "groups": groups, **options})
+
+
+def wer_files(
+    reference: File, hypothesis: File | None = None, *, groups: File | None = None, **options: Unpack[opt.FilesOptions]
+) -> Call[FilesResult]:
+    """The error rate of two files, or of one that has a column for each side."""
+    given = {"reference": reference, "hypothesis": hypothesis, "groups": groups}
+    files = {part: _file(file) for part, file in given.items() if file is not None}
+    return Call("v1/wer/files", FilesResult.model_validate_json, None, files, _fields(options))
+
+
+def wer_compare(
+    reference: Texts, systems: Mapping[str, Texts], *, groups: Groups | None = None, **options: Unpack[opt.WerOptions]
+) -> Call[CompareResult]:
+    """Each system's error rate, and a paired test of each difference."""
+    body = {"reference": reference, "systems": systems, "groups": groups, **options}
+    return _post("wer/compare", CompareResult, body)
+
+
+def wer_speakers(
+    reference: Speakers, hypothesis: Speakers, **options: Unpack[opt.SpeakerOptions]
+) -> Call[SpeakersResult]:
+    """cpWER of two speaker → text maps, or of two lists of segments."""
+    return _post("wer/speakers", SpeakersResult, {"reference": reference, "hypothesis": hypothesis, **options})
+
+
+def wer_speakers_files(
+    reference: File, hypothesis: File, **options: Unpack[opt.SpeakerOptions]
+) -> Call[SpeakerFilesResult]:
+    """cpWER of two STM or SegLST files."""
+    files = {"reference": _file(reference), "hypothesis": _file(hypothesis)}
+    return Call("v1/wer/speakers/files", SpeakerFilesResult.model_validate_json, None, files, _fields(options))
+
+
+def align_batch(items: Items) -> Call[list[AlignResult | FailedItem]]:
+    """Each item holds the arguments of `align`, by name. One that fails comes back as a `FailedItem`."""
+    return _batch("align", AlignResult, items)
+
+
+def ctc_score_batch(items: Items) -> Call[list[ScoreResult | FailedItem]]:
+    """Each item holds the arguments of `ctc_score`, by name. One that fails comes back as a `FailedItem`."""
+    return _batch("ctc/score", ScoreResult, items)
+
+
+def wer_batch(items: Items) -> Call[list[WerResult | FailedItem]]:
+    """Each item holds the arguments of `wer`, by name. One that fails comes back as a `FailedItem`."""
+    return _batch("wer", WerResult, items)
+
+
+def info() -> Call[Info]:
+    """The server's version, limits, models and workers."""
+    return Call("v1/info", Info.model_validate_json)
+
+
+def health() -> Call[Health]:
+    """Returns if the server is alive."""
+    return Call("healthz", Health.model_validate_json)
+
+
+def ready() -> Call[Health]:
+    """Returns once the server has warm workers, waiting for as long as the retries last."""
+    return Call("readyz", Health.model_validate_json)
+
+
+def metrics() -> Call[str]:
+    """In Prometheus' text format."""
+    return Call("metrics", bytes.decode)
+
+
+def _post(job: str, result: type[M], body: Mapping[str, Any]) -> Call[M]:
+    return Call(f"v1/{job}", result.model_validate_json, _json(body).encode())
+
+
+def _with_emissions(job: str, result: type[M], emissions: Any, rest: Mapping[str, Any]) -> Call[M]:
+    if is_array(emissions):
+        emissions = "emissions.safetensors", as_safetensors(emissions)
+    if not _is_file(emissions):
+        return _post(job, result, {"emissions": emissions, **rest})
+    return Call(
+        f"v1/{job}", result.model_validate_json, None, {"emissions": _file(emissions)}, {"request": _json(rest)}
+    )
+
+
+def _batch(job: str, result: type[M], items: Items) -> Call[list[M | FailedItem]]:
+    def encoded(item: Mapping[str, Any]) -> Mapping[str, Any]:
+        if _is_file(item.get("emissions")):
+            raise TypeError("the emissions of a batch must be arrays or lists, not files")
+        return {**item, "emissions": as_base64(item["emissions"])} if is_array(item.get("emissions")) else item
+
+    reply = cast("type[BatchResult[M]]", BatchResult.__class_getitem__(result))
+    body = _json({"items": [encoded(item) for item in items]}).encode()
+    return Call(f"v1/{job}/batch", lambda data: reply.model_validate_json(data).results, body)
+
+
+def _json(body: Mapping[str, Any]) -> str:
+    """Python's json writes minus infinity as the server reads it, where orjson would write null."""
+    given = {name: value for name, value in body.items() if value is not None}
+    return json.dumps(given, separators=(",", ":"), default=_as_builtin)
+
+
+def _as_builtin(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Sequence) and not isinstance(value, bytes):
+        return list(value)
+    raise TypeError(f"a {type(value).__name__} cannot be sent as JSON")
+
+
+def _fields(options: Mapping[str, Any]) -> dict[str, str]:
+    return {
+        name: ",".join(value) if isinstance(value, list | tuple) else str(value)
+        for name, value in options.items()
+        if value is not None
+    }
+
+
+def _is_file(value: object) -> bool:
+    match value:
+        case str() | os.PathLike() | bytes() | (str(), bytes()):
+            return True
+    return False
+
+
+def _file(file: File) -> tuple[str, Path | bytes]:
+    """A regular file is streamed. A pipe is read now, since a second attempt could not read it again."""
+    if isinstance(file, bytes):
+        return "file", file
+    if isinstance(file, tuple):
+        return file
+    path = Path(file)
+    return path.name.encode(errors="replace").decode(), path if path.is_file() else path.read_bytes()
+
+
+def _audio(audio: Any, rate: int | None) -> tuple[str, Path | bytes]:
+    if not is_array(audio):
+        if rate is not None:
+            raise ValueError("sample_rate goes only with an array of samples; a file states its own")
+        return _file(("audio", audio) if isinstance(audio, bytes) else audio)
+    if rate is None or rate <= 0:
+        raise ValueError("an array of samples needs its sample_rate")
+    return "audio.wav", as_wav(audio, operator.index(rate))
+
+
+def _transcript(text: File) -> tuple[str, Path | bytes]:
+    if not isinstance(text, str):
+        return _file(text)
+    if text.lower().endswith(_TRANSCRIPT_SUFFIXES) and os.path.isfile(text):
+        raise ValueError(f"a str is the transcript itself; to send the file, give Path({text!r})")
+    return "text", text.encode()
