@@ -33,7 +33,7 @@ def on_quick_lane(job, body, **limits):
         (DOCUMENT, {"scoring": "sclite"}),
         (DOCUMENT, {"merge_compounds": True}),
         (DOCUMENT, {"markup": True}),
-        ({"reference": "a,b," * 30_000, "hypothesis": "b,c," * 30_000}, {"normalizer": "basic"}),
+        ({"reference": "a,b," * 20_000, "hypothesis": "b,c," * 20_000}, {"normalizer": "basic"}),
     ],
     ids=lambda value: "" if "reference" in value else str(value),
 )
@@ -45,7 +45,7 @@ def test_costly_options_leave_the_quick_lane(texts, options):
 def test_the_siblings_count_their_work():
     comparison = {"reference": SENTENCES, "systems": {"a": SENTENCES, "b": SENTENCES}}
     assert on_quick_lane(wer_compare.JOB, comparison) == "deferred"
-    assert on_quick_lane(wer_compare.JOB, {**comparison, "resamples": 10**6}, max_cells=10**11) == "too_much_work"
+    assert on_quick_lane(wer_compare.JOB, {**comparison, "resamples": 10**6}, max_cells=10**10) == "too_much_work"
     crowd = {side: {str(index): "a b c" for index in range(300)} for side in CORPUS}
     assert on_quick_lane(wer_speakers.JOB, crowd, max_cells=3 * 10**8) == "too_much_work"
 

@@ -74,7 +74,7 @@ def test_lines_pair_by_number_and_nothing_is_dropped(server):
     reply = files(server, "a b\n\nc\nd\u2028e", "a b\nc\n\nd e\n", include="utterances")
     assert list(map(counts, reply["utterances"])) == [[2, 0, 0, 0], [0, 0, 0, 1], [0, 0, 1, 0], [2, 0, 0, 0]]
     assert reply["files"]["paired_by"] == "position"
-    refusal(post_files(server, "a\nb\n\n", "a\nb\n"), 422, "unpaired_utterances", "has 3", "hypothesis 2")
+    refusal(post_files(server, "a\nb\n\n", "a\nb\n"), 422, "unpaired_utterances", "has 3", "hypothesis 2", "blank")
     assert counts(files(server, "a b\nc\n\n", "a\nb c", format="document")) == [3, 0, 0, 0]
     assert counts(files(server, "a b\n", "")) == [0, 0, 2, 0]
 
@@ -89,6 +89,8 @@ def test_lines_pair_by_number_and_nothing_is_dropped(server):
         ("我有3个\n他有4个 吗", "我有3个\n他有5个 吗", "lines lines"),
         ("text, he said\nand left", "text he said\nand left", "lines lines"),
         ("u1 a b", "u1 a", "kaldi kaldi"),
+        ("utt-a x y\nutt-b z", "utt-b z\nutt-a x", "kaldi kaldi"),
+        ("A x\nB y\nC z\nD x", "A x\nB y\nC\nD z", "kaldi kaldi"),
         ("1 a b\n2 c", "2 c\n1 a", "kaldi kaldi"),
         ("u1 1 2 3 4\nu2 5 6 7 8", "u1 1 2 3 4\nu2 5 6 7", "kaldi kaldi"),
         ("u1\ta b\nu2\tc", "u1\nu2", "kaldi kaldi"),
@@ -119,6 +121,7 @@ def test_detection(server, reference, hypothesis, formats):
         ("1 2 3\n4 5 6", "1 2 3\n4 5 7", "ambiguous_format", "number"),
         ("Q3 sales", "Q4 sales", "ambiguous_format", "'Q3'"),
         ("u1,a b\nu2,c", "u1,a b\nu2,c", "ambiguous_format", "no header"),
+        ("u1\tann\ta b\nu2\tbob\tc", "u1 a b\nu2 c", "ambiguous_format", "no header"),
         ("text\na b", "text\na c", "ambiguous_format", "header or an utterance"),
         ("1\n00:00:01,000 --> 00:00:02,000\na", "a", "ambiguous_format", "subtitles"),
         ("a (u1)\nb\nc (u3)", "a (u1)", "bad_file", "line 2 of the reference"),
@@ -222,7 +225,7 @@ def test_the_counts_that_the_tools_published(server):
     assert rows
     for row in rows:
         tool, flags = row["tool"].partition("-")[0], row["command"].split()
-        options = {"scoring": tool.replace("kaldialign", "kaldi"), "format": "kaldi" * ("Kaldi" in flags)}
+        options = {"scoring": tool.replace("kaldialign", "kaldi")}
         if tool == "sclite":
             options |= {"markup": True, "optional_words": "-D" in flags, "fragments": "-F" in flags}
             options |= {

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Discriminator, Field, Tag
+from pydantic import ConfigDict, Discriminator, Field, Tag
 
 from alignd.schemas.base import LIST, MAP, STRING, Request, Result, json_kind
 
@@ -26,6 +26,8 @@ Scoring = Literal["jiwer", "kaldi", "sclite"]
 
 class Method(Request):
     """What decides the counts of one pair of texts."""
+
+    model_config = ConfigDict(defer_build=True)
 
     unit: Literal["word", "char", "mixed"] = "word"
     """`mixed` takes CJK by character and the rest by word."""

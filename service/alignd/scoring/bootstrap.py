@@ -15,13 +15,15 @@ from alignd.scoring.scorer import Counts
 
 Values = NDArray[np.float64]
 
-_CELLS_PER_DRAW = 300
+_CELLS_PER_UNIT = 5000
+_CELLS_PER_DRAW = 150
 _DRAWS_PER_TURN = 1 << 18
 
 
 def bootstrap_cells(units: int, characters: int, options: Options) -> int:
-    """Distinct counts need ever longer utterances, so texts of this size cannot have more of them."""
-    return options.resamples * _CELLS_PER_DRAW * int(1 + min(units, characters ** (2 / 3)))
+    """Each further distinct count needs a longer utterance, so their number grows slowly with the text."""
+    distinct = int(1 + min(units, characters**0.5))
+    return _CELLS_PER_UNIT * units + _CELLS_PER_DRAW * options.resamples * distinct
 
 
 def rate_interval(units: Counts, options: Options) -> Generator[None, None, dict[str, Any]]:

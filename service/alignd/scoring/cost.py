@@ -12,8 +12,9 @@ from alignd_ops.edit import Unit, tokenize
 
 _PER_PAIR = 1000
 _PER_CHARACTER = {"none": 16, "lowercase": 24, "basic": 50, "english": 1200, "whisper": 5000}
-_PER_MARKED_CHARACTER = 800
-_PER_MIXED_CHARACTER = 300
+_PER_SPELT_DIGIT = 5000
+_PER_MARKED_CHARACTER = 500
+_PER_MIXED_CHARACTER = 500
 _PER_ALIGNED_CHARACTER = {"word": 800, "mixed": 2500, "char": 2500}
 # Texts up to this length are judged by their characters, which are quicker to count than tokens.
 _SHORT_TEXT = 2000
@@ -37,7 +38,7 @@ def search_weight(method: Method) -> float:
     """The cost of one cell of the search."""
     if method.markup:
         return 20
-    return 4 if method.merge_compounds else 1.5 if method.scoring == "sclite" else 1 / 16
+    return 4 if method.merge_compounds else 1.5 if method.scoring == "sclite" else 1 / 8
 
 
 def text_cells(
@@ -55,6 +56,8 @@ def text_cells(
     each += _PER_MIXED_CHARACTER * (method.unit == "mixed") + _PER_ALIGNED_CHARACTER[method.unit] * with_steps
     if method.normalizer == "whisper":
         return [len(text) * (each + 10 * _RESCANNED.subn("", text)[1]) for text in texts], tokens
+    if method.normalizer == "english":
+        return [len(text) * each + _PER_SPELT_DIGIT * _digits(text) for text in texts], tokens
     return [length * each for length in lengths], tokens
 
 
@@ -78,7 +81,9 @@ def _estimate(text: str, method: Method, limits: Limits, side: str) -> int:
     if method.unit != "char":  # punctuation may divide a word
         count = max(count, sum(len(basic([text[at : at + _SLICE]])[0].split()) for at in range(0, len(text), _SLICE)))
     if method.normalizer == "english":
-        count += sum(map(text.count, "0123456789")) * (
-            _CHARACTERS_PER_DIGIT if method.unit == "char" else _WORDS_PER_DIGIT
-        )
+        count += _digits(text) * (_CHARACTERS_PER_DIGIT if method.unit == "char" else _WORDS_PER_DIGIT)
     return count
+
+
+def _digits(text: str) -> int:
+    return sum(map(text.count, "0123456789"))

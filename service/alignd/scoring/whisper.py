@@ -3,8 +3,9 @@
 import hashlib
 import json
 import logging
+import time
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from alignd.errors import Invalid, Unavailable, quoted
@@ -12,6 +13,7 @@ from alignd.errors import Invalid, Unavailable, quoted
 _log = logging.getLogger("alignd.worker")
 
 _REPOSITORY, _FILE = "openai/whisper-tiny", "normalizer.json"
+_RETRY_SECONDS = 300
 _SHA256 = "bf1c507dc8724ca9cf9903640dacfb69dae2f00edee4f21ceba106a7392f26dd"
 
 
@@ -39,18 +41,29 @@ def _load() -> Callable[[str], str]:
 
 
 def _spellings() -> dict[str, str]:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import try_to_load_from_cache
 
-    try:
-        cached = try_to_load_from_cache(_REPOSITORY, _FILE)
-        data = Path(cached if isinstance(cached, str) else hf_hub_download(_REPOSITORY, _FILE)).read_bytes()
-    except Exception as error:  # a download fails in many ways
-        _log.warning("cannot get %s of %s: %s", _FILE, _REPOSITORY, error)
-        raise _unavailable("is not in its Hugging Face cache and cannot be downloaded") from None
+    cached = try_to_load_from_cache(_REPOSITORY, _FILE)
+    path = cached if isinstance(cached, str) else _download(int(time.monotonic()) // _RETRY_SECONDS)
+    if path is None:
+        raise _unavailable("is not in its Hugging Face cache and cannot be downloaded")
+    data = Path(path).read_bytes()
     if hashlib.sha256(data).hexdigest() != _SHA256:
         raise _unavailable("is not the published one")
     spellings: dict[str, str] = json.loads(data)
     return spellings
+
+
+@lru_cache(1)
+def _download(period: int) -> str | None:
+    """Is tried once in each period, so that a batch of items does not wait for the network at every item."""
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return hf_hub_download(_REPOSITORY, _FILE)
+    except Exception as error:  # a download fails in many ways
+        _log.warning("cannot download %s of %s: %s", _FILE, _REPOSITORY, error)
+        return None
 
 
 def _unavailable(cause: str) -> Unavailable:

@@ -1,7 +1,9 @@
 """What the error rate jobs share: reading a request, and working in turns."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Generator, Iterator, Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple, TypeVar, cast
 
 from alignd.errors import Invalid, Unreadable, quoted
@@ -51,14 +53,11 @@ def at_once(turns: Turns[T]) -> T:
 
 def slices(cells: Sequence[int]) -> Iterator[tuple[int, int]]:
     """Ranges that each fit in a turn, or hold one thing that does not."""
-    start = total = 0
-    for index, own in enumerate(cells):
-        total += own
-        if total > QUICK_CELLS and index > start:
-            yield start, index
-            start, total = index, own
-    if cells:
-        yield start, len(cells)
+    start, before = 0, list(accumulate(cells, initial=0))
+    while start < len(cells):
+        stop = max(start + 1, bisect_right(before, before[start] + QUICK_CELLS) - 1)
+        yield start, stop
+        start = stop
 
 
 def loading_cells(method: Method) -> int:

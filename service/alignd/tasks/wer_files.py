@@ -12,6 +12,10 @@ from alignd.scoring.pairing import pair_up
 from alignd.tasks import wer
 from alignd.tasks.wer_common import Json, Task, Turns, Upload, read_upload, task_job
 
+_LINES_ADVICE = (
+    ". Each plain line is an utterance, even a blank one at the end; the format document takes a file as one utterance"
+)
+
 
 def read(work: Work, limits: Limits) -> Upload:
     return read_upload(work, limits, FilesRequest, ["reference"], ["hypothesis", "groups"])
@@ -27,7 +31,11 @@ def prepare(upload: Upload, limits: Limits) -> Task:
 def _parse(upload: Upload, request: FilesRequest, limits: Limits) -> Task:
     corpus = read_corpus(upload.files["reference"], upload.files.get("hypothesis"), request)
     groups = _read_groups(upload.files["groups"], corpus) if "groups" in upload.files else corpus.groups
-    pairs = pair_up(corpus.reference, corpus.hypothesis, request.missing)
+    try:
+        pairs = pair_up(corpus.reference, corpus.hypothesis, request.missing)
+    except Invalid as error:
+        formats = (corpus.reading[side]["format"] for side in ("reference", "hypothesis"))
+        raise Invalid(error.code, error.detail + _LINES_ADVICE * ("lines" in formats), error.field) from None
     item = wer.plan(request, pairs, groups, corpus.reference, limits)
     details = {"files": corpus.reading, "warnings": upload.warnings()}
 

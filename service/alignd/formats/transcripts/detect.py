@@ -1,6 +1,7 @@
 """Tells the formats apart. Where two readings are plausible and give other counts, it refuses to choose."""
 
 import re
+import string
 from collections.abc import Collection
 from itertools import islice
 
@@ -19,8 +20,9 @@ _BY_SUFFIX: dict[str, Format] = {".trn": "trn", ".stm": "stm", ".ctm": "ctm", ".
 _SUBTITLES = re.compile(r'\d\d[.,]\d{3} +--> +\d|^File type = "ooTextFile')
 _ID_LIKE = re.compile(r"[\d_]")
 _NUMBER_WORD = re.compile(r"\W*\d[\d.,:]*(?:st|nd|rd|th|s|\W+)|[$€£]\d.*|\d+[.,:][\d.,:]+|_+")
+_JOINED_NAME = re.compile(r"[A-Za-z]{2,}(?:[-./][A-Za-z]+)+")
 _GLUED_ID = re.compile(r"[^\s,;|]*[\d_][^\s,;|]*[,;|](?!\d+\b)\S")
-# A Kaldi id has no spaces, so its script has them; a first "word" with these letters is a whole sentence.
+# In scripts without spaces, a line's first "word" is a whole sentence, which may well hold a digit.
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
 
 
@@ -72,12 +74,14 @@ def lines_or_kaldi(source: Source, other: Source | None, other_ids: Collection[s
         return "kaldi" if other_ids else "lines"
     if other_ids and 2 * len(distinct.intersection(other_ids)) > len(rows):
         return "kaldi"
-    if len(rows) > 1 and all(_GLUED_ID.match(key[:_LONGEST_ID]) for key in firsts):
+    if len(rows) > 1 and (all(_GLUED_ID.match(key[:_LONGEST_ID]) for key in firsts) or _has_columns(source)):
         raise _ambiguous(source, "looks like a table with no header; add one that names its columns")
     others = [split_id(line) for _, line in other.lines] if other else []
     has_text = any(text for _, _, text in rows) or any(text for _, text in others)
     if not has_text or 2 * len(distinct) < len(rows):
         return "lines"
+    if len(distinct) == len(rows) > 1 and _are_labels(firsts):
+        return "kaldi"
     unlike = [(number, key) for number, key, _ in rows if not _is_like_id(key)]
     if not unlike:
         return _with_id_like_firsts(source, rows, {key for key, _ in others})
@@ -87,6 +91,19 @@ def lines_or_kaldi(source: Source, other: Source | None, other_ids: Collection[s
     if other and len(distinct) == len(rows) > 1:
         _check_word_ids(source, firsts, [key for key, _ in others])
     return "lines"
+
+
+def _has_columns(source: Source) -> bool:
+    """Tabs that only stand for spaces would leave no spaces, and would not be as many on every line."""
+    tabs = {line.count("\t") for _, line in source.lines}
+    return len(tabs) == 1 and tabs.pop() > 1 and any(" " in line for _, line in source.lines)
+
+
+def _are_labels(firsts: list[str]) -> bool:
+    """Ids with no digit: `utt-a`, `utt-b`, or the letters of a list. No run of sentences starts like that."""
+    if len(firsts) >= 4 and all(len(key) == 1 for key in firsts):
+        return "".join(firsts).lower() in string.ascii_lowercase
+    return all(_JOINED_NAME.fullmatch(key[:_LONGEST_ID]) for key in firsts)
 
 
 def _is_like_id(word: str) -> bool:
