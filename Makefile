@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NATIVE := $(shell find csrc tests -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: run test test-slow lint format bench gpu-check
+.PHONY: run test test-slow lint format bench bench-wer gpu-check
 
 run: .venv/installed
 	$(BIN)/alignd serve $(ARGS)
@@ -27,6 +27,9 @@ format: .venv/installed
 
 bench: .venv-bench/installed
 	PYTHONPATH=ops .venv-bench/bin/python -m benchmarks $(ARGS)
+
+bench-wer: .venv/installed
+	$(BIN)/python -m benchmarks.scoring $(ARGS)
 
 # Installs nothing: $(PYTHON) must have torch, numpy and pytest.
 gpu-check:
