@@ -70,7 +70,7 @@ def _search(
     text: TranscriptGraph, evidence: Evidence, device: Device, label_loop: bool
 ) -> tuple[bool, NDArray[np.int64], NDArray[np.int64]]:
     """Whether it was exact, the edges taken, and their labels' spans."""
-    scores, blank = _scores(text, evidence), text.column(text.vocabulary.blank)
+    scores, blank = frame_scores(text, evidence), text.column(text.vocabulary.blank)
     if text.is_chain and (label_loop or text.labels.min() >= 0):
         check_frames(len(scores), text.plainest_labels(), label_loop, "text")
         (path,) = find_paths(device, [Target(scores, text.graph.labels.tolist(), blank, label_loop)])
@@ -87,7 +87,7 @@ def _search(
     return result
 
 
-def _scores(text: TranscriptGraph, evidence: Evidence) -> torch.Tensor:
+def frame_scores(text: TranscriptGraph, evidence: Evidence) -> torch.Tensor:
     """The classes in use, then the wildcard and the filler."""
     vocabulary, relative = text.vocabulary, evidence.relative
     quiet = relative[:, text.column(vocabulary.blank)]
