@@ -14,7 +14,7 @@ from alignd.pool.pool import Pool
 from alignd.settings import Settings
 
 _log = logging.getLogger("alignd")
-_WORKER_ENTRY = "alignd.tasks.handler:create"
+WORKER_ENTRY = "alignd.tasks.handler:create"
 _BACKLOG = 2048
 
 
@@ -34,7 +34,7 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 async def _run(settings: Settings, listener: socket.socket) -> None:
-    pool = Pool(plan_workers(settings, _WORKER_ENTRY))
+    pool = Pool(plan_workers(settings, WORKER_ENTRY))
     try:
         # These imports run while the workers do theirs.
         import uvicorn

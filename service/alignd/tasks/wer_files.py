@@ -1,10 +1,7 @@
 """POST /v1/wer/files"""
 
 from alignd.errors import Invalid
-from alignd.formats.transcripts.corpus import Corpus, read_corpus
-from alignd.formats.transcripts.kaldi import read_kaldi
-from alignd.formats.transcripts.plain import read_lines
-from alignd.formats.transcripts.source import Source
+from alignd.formats.transcripts.corpus import read_corpus, read_groups
 from alignd.pool.work import Work
 from alignd.schemas.service import Limits
 from alignd.schemas.wer_files import FilesRequest
@@ -30,7 +27,7 @@ def prepare(upload: Upload, limits: Limits) -> Task:
 
 def _parse(upload: Upload, request: FilesRequest, limits: Limits) -> Task:
     corpus = read_corpus(upload.files["reference"], upload.files.get("hypothesis"), request)
-    groups = _read_groups(upload.files["groups"], corpus) if "groups" in upload.files else corpus.groups
+    groups = read_groups(upload.files["groups"], corpus) if "groups" in upload.files else corpus.groups
     try:
         pairs = pair_up(corpus.reference, corpus.hypothesis, request.missing)
     except Invalid as error:
@@ -43,14 +40,6 @@ def _parse(upload: Upload, request: FilesRequest, limits: Limits) -> Task:
         return (yield from wer.stepwise(item)) | details
 
     return Task(item.cells, run)
-
-
-def _read_groups(source: Source, corpus: Corpus) -> list[str] | dict[str, str]:
-    """Kaldi's utt2spk or, where the utterances have no ids, a name on each line."""
-    if isinstance(corpus.reference, list):
-        return [name.strip() for name in read_lines(source).texts]
-    names = read_kaldi(source)
-    return dict(zip(names.ids or [], names.texts, strict=True))
 
 
 JOB = task_job(read, prepare)

@@ -68,6 +68,14 @@ def read_corpus(reference: Source, hypothesis: Source | None, request: FilesRequ
     )
 
 
+def read_groups(source: Source, corpus: Corpus) -> Texts:
+    """Kaldi's utt2spk or, where the utterances have no ids, a name on each line."""
+    if isinstance(corpus.reference, list):
+        return [name.strip() for name in read_lines(source).texts]
+    names = read_kaldi(source)
+    return dict(zip(names.ids or [], names.texts, strict=True))
+
+
 def _named_format(side: str, request: FilesRequest) -> Format | None:
     return (request.reference_format if side == "reference" else request.hypothesis_format) or request.format
 

@@ -1,0 +1,130 @@
+"""alignd align"""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from alignd.cli import flags
+from alignd.errors import StartError
+
+if TYPE_CHECKING:
+    from alignd.cli.terminal import Cell
+    from alignd.schemas.audio import AudioResult
+
+_FORMATS = "json", "textgrid", "ctm", "srt", "vtt"
+_SURE, _UNSURE = 0.8, 0.5
+
+
+def align(
+    audio: Annotated[Path, Argument(metavar="AUDIO", help="A recording or a video.")],
+    transcript: Annotated[Path, Argument(metavar="TRANSCRIPT", help="Text, SRT, WebVTT or TextGrid; - reads a pipe.")],
+    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Its suffix sets the format.")] = None,
+    format: Annotated[
+        str | None, Option(metavar="|".join(_FORMATS), help="[default: json; on a terminal, a table]")
+    ] = None,
+    json: flags.Json = False,
+    include: flags.AudioInclude = None,
+    language: flags.Language = None,
+    channel: flags.Channel = None,
+    text_format: flags.TextFormat = None,
+    tier: flags.Tier = None,
+    strict: flags.Strict = False,
+    markup: flags.Markup = False,
+    model: flags.Model = None,
+    device: flags.Device = None,
+    server: flags.Server = None,
+    api_key: flags.ApiKey = None,
+) -> None:
+    """Time the words of a recording.
+
+    \b
+    Examples:
+      alignd align talk.mp3 talk.txt
+      alignd align film.mkv script.txt -o film.srt
+      alignd align talk.wav talk.txt --format textgrid --server http://localhost:8000
+    """
+    from alignd.cli import terminal
+    from alignd.cli.engine import audio_engine
+    from alignd.schemas.audio import AudioRequest
+
+    kind = _chosen_format(format, json, output)
+    options = flags.checked(
+        AudioRequest,
+        include=flags.split_names(include) + ([kind] if kind and kind != "json" else []),
+        language=language,
+        channel=channel,
+        text_format=text_format,
+        tier=tier,
+        strict=strict,
+        markup=markup,
+        model=model if server else None,
+    )
+    flags.check_readable(audio)
+    text = sys.stdin.buffer.read() if str(transcript) == "-" else transcript.read_bytes()
+    if output:
+        _check_output(output, audio, transcript)
+    with audio_engine(server, api_key, model, device) as client, terminal.progress_bar("Aligning") as progress:
+        result = client.align_audio(audio, text, progress=progress, **options)
+    for warning in result.warnings:
+        terminal.note(f"warning: {warning.detail}")
+    if kind is None:
+        terminal.show(_table(result))
+        return
+    files: dict[str, str] = dict((result.files or {}).items())
+    content = result.model_dump_json(exclude_unset=True) + "\n" if kind == "json" else files[kind]
+    if output:
+        output.write_bytes(content.encode())
+    else:
+        terminal.write(content)
+
+
+def _chosen_format(format: str | None, json: bool, output: Path | None) -> str | None:
+    """None is the table."""
+    names = ", ".join(_FORMATS)
+    if format and format.lower() not in _FORMATS:
+        raise StartError(f"--format is {format!r}: it should be one of {names}")
+    if json and format and format.lower() != "json":
+        raise StartError(f"--json cannot go with --format {format}")
+    if json or format:
+        return (format or "json").lower()
+    if output is None:
+        return None if sys.stdout.isatty() else "json"
+    if output.suffix.lower()[1:] not in _FORMATS:
+        raise StartError(f"the name {output} tells no format; add --format with one of {names}")
+    return output.suffix.lower()[1:]
+
+
+def _check_output(output: Path, *inputs: Path) -> None:
+    if output.is_dir():
+        raise StartError(f"{output} is a folder; --output takes a file's name")
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise StartError(f"{output} is also an input; write to another file")
+    output.parent.mkdir(parents=True, exist_ok=True)
+
+
+def _table(result: "AudioResult") -> Iterator["Cell"]:
+    from rich.text import Text
+
+    from alignd.cli.terminal import plain, table
+
+    def number(value: float | None) -> str:
+        return "" if value is None else f"{value:.2f}"
+
+    rows: list[list[Cell]] = []
+    for word in result.words:
+        sureness = word.confidence or 0.0
+        colour = "dim" if word.status == "silent" else "green" if sureness >= _SURE else "yellow"
+        style = "red" if word.status != "silent" and sureness < _UNSURE else colour
+        remark = (word.spoken or "") if word.status == "aligned" else word.status
+        rows.append(
+            [number(word.start), number(word.end), Text(plain(word.text), style), number(word.confidence), remark]
+        )
+    yield from table(["start", "end", "word", "confidence", ""], rows, ">><><")
+    for speech in result.unmatched:
+        yield f"Not in the text, {number(speech.start)} to {number(speech.end)}: {speech.heard}"
+    if result.recognition:
+        yield f"The model hears: {result.recognition.text}"
+    yield f"{len(result.words):,} words in {result.duration:.1f} s, confidence {result.confidence:.2f}"

@@ -1,0 +1,56 @@
+"""Reads several systems' files as /v1/wer/files would, for /v1/wer/compare, which takes only JSON."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from alignd.errors import AligndError, StartError
+from alignd.formats.multipart import Part
+from alignd.formats.transcripts.corpus import read_corpus, read_groups
+from alignd.formats.transcripts.source import Source
+from alignd.schemas.service import Limits
+from alignd.schemas.wer import Options
+from alignd.schemas.wer_files import FilesRequest
+
+
+class Systems(NamedTuple):
+    request: dict[str, Any]
+    warnings: list[str]
+
+
+def read_systems(reference: Path, hypotheses: list[Path], groups: Path | None, options: dict[str, Any]) -> Systems:
+    request, said = FilesRequest(**options), _source("reference", reference)
+    corpora, warnings = {}, []
+    for name, path in zip(_names(hypotheses), hypotheses, strict=True):
+        heard = _source("hypothesis", path)
+        try:
+            corpora[name] = read_corpus(said, heard, request)
+        except AligndError as error:
+            raise StartError(f"{path}: {error.detail}") from None
+        warnings += [f"{path}: {warning['detail']}" for warning in heard.warnings]
+    first = next(iter(corpora.values()))
+    for path, corpus in zip(hypotheses, corpora.values(), strict=True):
+        if corpus.reference != first.reference:
+            raise StartError(f"{path} and {hypotheses[0]} pair up with the reference in different ways; set --format")
+    body = {
+        "reference": first.reference,
+        "systems": {name: corpus.hypothesis for name, corpus in corpora.items()},
+        "groups": read_groups(_source("groups", groups), first) if groups else first.groups,
+        **{name: value for name, value in options.items() if name in Options.model_fields},
+    }
+    return Systems(body, [warning["detail"] for warning in said.warnings] + warnings)
+
+
+def _names(paths: list[Path]) -> list[str]:
+    """The files' own names where those differ, which in Kaldi's and ESPnet's folders they do not."""
+    for names in ([path.stem for path in paths], list(map(str, paths))):
+        if len(set(names)) == len(names):
+            return [name.encode(errors="replace").decode() for name in names]
+    raise StartError("the same hypothesis file is given twice")
+
+
+def _source(side: str, path: Path) -> Source:
+    with path.open("rb") as file:
+        try:
+            return Source.read(Part(side, file, path.name), Limits())
+        except AligndError as error:
+            raise StartError(f"{path}: {error.detail}") from None
