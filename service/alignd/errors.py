@@ -23,6 +23,14 @@ class Unreadable(AligndError):
     status = 400
 
 
+class Unauthorized(AligndError):
+    status = 401
+
+
+class Stalled(AligndError):
+    status = 408
+
+
 class TooLarge(AligndError):
     status = 413
 
@@ -35,8 +43,21 @@ class Busy(AligndError):
     status = 429
 
 
+class HungUp(AligndError):
+    """Nobody reads this one; it is for the metrics."""
+
+    status = 499
+
+    def __init__(self) -> None:
+        super().__init__("hung_up", "the client has gone")
+
+
 class Unavailable(AligndError):
     status = 503
+
+
+class Late(AligndError):
+    status = 504
 
 
 class StartError(Exception):
@@ -45,7 +66,8 @@ class StartError(Exception):
 
 def problem(status: int, code: str, detail: str, field: str | None = None) -> dict[str, Any]:
     """An RFC 9457 problem."""
-    body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "code": code, "detail": detail}
+    title = "Client Closed Request" if status == HungUp.status else HTTPStatus(status).phrase
+    body = {"type": "about:blank", "title": title, "status": status, "code": code, "detail": detail}
     return body if field is None else {**body, "field": field}
 
 

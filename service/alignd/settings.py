@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveInt, field_validator
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from alignd.schemas.service import Limits
@@ -21,6 +21,22 @@ class Settings(BaseSettings, Limits):
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     # None asks for the default model, which alone may fail to load without stopping the start.
     model: Annotated[list[str] | None, NoDecode] = None
+    api_key: Annotated[list[SecretStr], NoDecode] = Field(default_factory=list, exclude=True)
+    cors_origins: Annotated[list[str], NoDecode] = Field(default_factory=list)
+    log_format: Literal["text", "json"] = "text"
+    access_log: bool = False
+    stall_seconds: PositiveFloat = 30
+    deadline_seconds: PositiveFloat = 1800
+    audio_deadline_seconds: PositiveFloat = 12 * 3600
+    stuck_seconds: PositiveFloat = 15
+    heavy_stuck_seconds: PositiveFloat = 300
+
+    @field_validator("api_key")
+    @classmethod
+    def _check_keys(cls, keys: list[SecretStr]) -> list[SecretStr]:
+        if not all(re.fullmatch(r"[!-~]+", key.get_secret_value()) for key in keys):
+            raise ValueError("a key must be printable ASCII, with no spaces, and not empty")
+        return keys
 
     @field_validator("device")
     @classmethod
@@ -32,10 +48,10 @@ class Settings(BaseSettings, Limits):
             raise ValueError("it must be auto, cpu, cuda, or a list such as cuda:0,cuda:1")
         return ",".join(dict.fromkeys(f"cuda:{int(index)}" for index in re.findall(r"\d+", device)))
 
-    @field_validator("model", mode="before")
+    @field_validator("model", "api_key", "cors_origins", mode="before")
     @classmethod
     def _split_names(cls, value: Any) -> Any:
-        return [name.strip() for name in value.split(",") if name.strip()] if isinstance(value, str) else value
+        return [name.strip() for name in value.split(",") if name.strip()] or [""] if isinstance(value, str) else value
 
     @field_validator("model")
     @classmethod

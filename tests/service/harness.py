@@ -6,6 +6,7 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -58,7 +59,9 @@ class Server:
                 [*command, "serve", "--port", "0", *flags],
                 stdout=log,
                 stderr=log,
-                env=environment({"TMPDIR": str(self.temp), "ALIGND_DEVICE": "cpu", **(env or {})}),
+                env=environment(
+                    {"TMPDIR": str(self.temp), "ALIGND_DEVICE": "cpu", "ALIGND_STUCK_SECONDS": "600", **(env or {})}
+                ),
             )
         self.url = self.wait_for_log(r"listening on (http://[\d.:]+)")[1]
         self.port = int(self.url.rpartition(":")[2])
@@ -123,7 +126,15 @@ class Server:
         wait_for(warm, "warm workers")
 
     def spooled(self):
-        return list(self.temp.glob("alignd-*"))
+        """The uploads that the front holds in files, which have no name on Linux."""
+        targets = []
+        for link in Path(f"/proc/{self.process.pid}/fd").glob("*"):
+            with contextlib.suppress(OSError):
+                targets.append(link.readlink())
+        return [*self.temp.glob("alignd-*"), *(target for target in targets if target.parent == self.temp)]
+
+    def wait_for_no_files(self):
+        wait_for(lambda: not self.spooled(), "the uploads to go")
 
     @contextlib.contextmanager
     def paused(self, lane):
@@ -174,6 +185,18 @@ def encoded(array):
 def log_softmax(scores):
     scores = np.asarray(scores, np.float64)
     return scores - np.logaddexp.reduce(scores, axis=-1, keepdims=True)
+
+
+def padded(size):
+    return b'{"reference": "a", "hypothesis": "a"}'.ljust(size)
+
+
+def send_raw(server, body, length=None):
+    connection = socket.create_connection(("127.0.0.1", server.port))
+    headers = {"host": "x", "content-length": length or len(body), **server.http.headers}
+    head = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+    connection.sendall(f"POST /v1/wer HTTP/1.1\r\n{head}\r\n".encode() + body)
+    return connection
 
 
 def is_running(pid):

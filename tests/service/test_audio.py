@@ -172,7 +172,7 @@ def test_hanging_up_stops_a_long_job(listener):
         lines = stream.iter_lines()
         next(line for line in lines if '"total":3631' in line)
     listener.wait_for_queue(0)
-    assert not listener.spooled()
+    listener.wait_for_no_files()
     worker = psutil.Process(listener.workers("heavy")[0]["pid"])
     wait_for(lambda: worker.cpu_percent(0.5) == 0, "the worker to rest")
 

@@ -1,5 +1,6 @@
 """Requests share native calls, and each keeps its own result."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -13,7 +14,7 @@ from alignd.schemas.service import Limits
 from alignd.tasks.batching import QUICK_CELLS, BatchJob, run_together
 from alignd.tasks.handler import QuickHandler
 from alignd_ops import ragged
-from tests.service.harness import encoded, refusal
+from tests.service.harness import encoded, refusal, wait_for
 
 
 def draw(rng, route):
@@ -48,9 +49,10 @@ def test_concurrent_requests_share_a_call_and_get_what_they_get_alone(server, rn
     with ThreadPoolExecutor(len(bodies) + 1) as threads:
         with server.paused("quick"):
             threads.submit(server.post, route, bodies[0])  # takes the worker, so the others queue
-            server.wait_for_queue(1)
+            wait_for(lambda: server.info()["queue"]["bytes"], "the first body")
             futures = [threads.submit(server.post, route, body) for body in bodies]
-            server.wait_for_queue(len(bodies) + 1)
+            size = sum(len(json.dumps(body)) for body in [bodies[0], *bodies])
+            wait_for(lambda: server.info()["queue"]["bytes"] == size, "every body")
         together = [future.result() for future in futures]
     assert [(r.status_code, r.content) for r in together] == [(r.status_code, r.content) for r in alone]
     assert min(int(r.headers["x-batch-size"]) for r in together if r.status_code == 200) >= 10

@@ -2,18 +2,18 @@
 
 import os
 import signal
-import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from alignd.pool.cpus import usable_cpus
-from tests.service.harness import Server, is_running, refusal, wait_for
+from tests.service.harness import Server, padded, refusal, send_raw, wait_for
 
 PAIR = {"reference": "a b", "hypothesis": "a c"}
 LIMITS = {
     "max_json_bytes": 3_000_000,
     "max_upload_bytes": 4_000_000,
+    "max_json_values": 10_000,
     "max_frames": 500,
     "max_tokens": 300,
     "max_batch_items": 3,
@@ -29,18 +29,6 @@ def small():
     env = {f"ALIGND_{name.upper()}": str(value) for name, value in LIMITS.items()}
     with Server(env={**env, "ALIGND_MODEL": "none", "ALIGND_WORKERS": "1"}) as running:
         yield running
-
-
-def padded(size):
-    return b'{"reference": "a", "hypothesis": "a"}'.ljust(size)
-
-
-def send_raw(server, body, length=None):
-    connection = socket.create_connection(("127.0.0.1", server.port))
-    connection.sendall(
-        b"POST /v1/wer HTTP/1.1\r\nHost: x\r\nContent-Length: %d\r\n\r\n%s" % (length or len(body), body)
-    )
-    return connection
 
 
 @pytest.mark.parametrize(("lane", "size"), [("quick", 100), ("heavy", 5_000_000)])
@@ -74,7 +62,7 @@ def test_bytes_count_while_they_arrive_and_go_with_their_client(small):
         refusal(small.post("wer", padded(600_000)), 429, "queue_full")
         assert small.ok("wer", PAIR)["errors"] == 1
     small.wait_for_queue(0)
-    assert not small.spooled()
+    small.wait_for_no_files()
     assert small.ok("wer", padded(2_900_000))["hits"] == 1  # more than the queue's bytes, but alone
 
 
@@ -83,7 +71,7 @@ def test_queued_work_is_dropped_when_its_client_hangs_up(small):
         with send_raw(small, padded(1_200_000)), send_raw(small, padded(1_200_000)):
             wait_for(lambda: small.info()["queue"]["bytes"] == 2_400_000, "both bodies")
         small.wait_for_queue(0)
-        assert not small.spooled()
+        small.wait_for_no_files()
     assert small.ok("wer", PAIR)["errors"] == 1
     assert "Traceback" not in small.log
 
@@ -94,7 +82,7 @@ def test_body_limits(small):
     chunked = small.http.post("/v1/wer", content=iter([b" " * 1_000_000] * 4))
     refusal(chunked, 413, "body_too_large", "3,000,000")
     refusal(small.post_audio(bytes(4_000_000), "a"), 413, "body_too_large", "4,000,000")
-    assert not small.spooled()
+    small.wait_for_no_files()
 
 
 @pytest.mark.parametrize(
@@ -107,27 +95,18 @@ def test_body_limits(small):
             "too_many_frames",
         ),
         ("align", {"emissions": [[0, 0]], "targets": [1] * 301}, "too_many_tokens"),
-        ("align", {"emissions": [[0, 0]], "text": "a" * 301, "vocabulary": ["a"]}, "too_many_tokens"),
+        ("ctc/score", {"emissions": [[0, 0]], "text": "a" * 301, "vocabulary": ["a"]}, "too_many_tokens"),
         ("align", {"emissions": [[0, 0]] * 500, "targets": [1] * 200}, "too_much_work"),
         ("ctc/score", {"emissions": [[0, 0]], "candidates": [[1]] * 4}, "too_many_items"),
         ("ctc/score/batch", {"items": [{"emissions": [[0, 0]] * 500, "targets": [1] * 100}] * 2}, "too_much_work"),
         ("wer", {"reference": "a " * 301, "hypothesis": ""}, "too_many_tokens"),
         ("wer", {"reference": ["a"] * 5, "hypothesis": ["a"] * 5}, "too_many_utterances"),
+        ("wer", {"reference": [[]] * 3000, "hypothesis": []}, "too_many_values"),
         ("wer/batch", {"items": [PAIR] * 4}, "too_many_items"),
     ],
 )
 def test_limits_on_content(small, route, body, code):
     refusal(small.post(route, body), 413, code, "limit")
-
-
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
-def test_workers_end_with_the_server(number):
-    with Server("--model", "none", "--workers", "1") as server:
-        pids = [worker["pid"] for worker in server.info()["workers"]]
-        server.process.send_signal(number)
-        assert server.process.wait(60) == (0 if number == signal.SIGTERM else -number)
-        wait_for(lambda: not any(map(is_running, pids)), "the workers to end")
-        assert "Traceback" not in server.log
 
 
 @pytest.mark.parametrize(

@@ -81,7 +81,8 @@ def test_large_bodies_give_the_same_and_leave_no_file(server, rng, classes):
     scores = rng.normal(size=(1000, classes)).astype(np.float32)
     as_json = server.ok("ctc/score", {"emissions": encoded(scores), "targets": [1, 2]})
     assert result(post_file(server, npy(scores), {"targets": [1, 2]}, "ctc/score")) == as_json
-    assert as_json["frames"] == 1000 and not server.spooled()
+    assert as_json["frames"] == 1000
+    server.wait_for_no_files()
 
 
 @pytest.mark.parametrize(

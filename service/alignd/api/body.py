@@ -2,13 +2,13 @@
 
 import asyncio
 import os
+import sys
 import tempfile
+import time
 from typing import IO
 
-from starlette.requests import ClientDisconnect
-from starlette.types import Receive
-
-from alignd.errors import TooLarge, Unavailable
+from alignd.api.watch import Exchange
+from alignd.errors import HungUp, TooLarge, Unavailable
 from alignd.pool.admission import Place
 from alignd.pool.work import Work
 
@@ -27,12 +27,12 @@ class Body:
         if size > self._limit:
             raise TooLarge("body_too_large", f"the body has {size:,} bytes or more, and the limit is {self._limit:,}")
 
-    async def receive(self, receive: Receive, place: Place) -> None:
+    async def receive(self, exchange: Exchange, place: Place) -> None:
         written, more = 0, True
         while more:
-            message = await receive()
+            message = await exchange.receive()
             if message["type"] == "http.disconnect":
-                raise ClientDisconnect
+                raise HungUp
             chunk, more = message.get("body", b""), message.get("more_body", False)
             self.size += len(chunk)
             self.check(self.size)
@@ -41,27 +41,35 @@ class Body:
             if self.size - written > _MOST_IN_MEMORY or (written and not more):
                 await self._spool()
                 written = self.size
+            exchange.arrived = time.monotonic()
 
     def work(self, job: str, content_type: str) -> Work:
-        return Work(job, content_type, b"".join(self._chunks), self._path)
+        data, self._chunks = b"".join(self._chunks), []
+        return Work(job, content_type, data, self._path)
 
     def close(self) -> None:
-        if self._file and self._path:
-            os.unlink(self._path)
-            self._file.close()
+        if self._file:
+            asyncio.get_running_loop().run_in_executor(None, self._file.close)  # freeing a large file takes a while
 
     async def _spool(self) -> None:
         chunks, self._chunks = self._chunks, []
         try:
             if self._file is None:
-                descriptor, self._path = tempfile.mkstemp(prefix="alignd-")
-                self._file = os.fdopen(descriptor, "wb", buffering=0)
-            await asyncio.to_thread(_write_all, self._file, b"".join(chunks))
+                self._file, self._path = _temporary_file()
+            await asyncio.to_thread(_write_all, self._file, chunks)
         except OSError as error:
             raise Unavailable("no_space", f"the server cannot store the upload ({error.strerror})") from error
 
 
-def _write_all(file: IO[bytes], data: bytes) -> None:
-    rest = memoryview(data)
-    while rest:
-        rest = rest[file.write(rest) :]
+def _temporary_file() -> tuple[IO[bytes], str]:
+    """On Linux it has no name, so that nothing is left even if the server is killed."""
+    if sys.platform == "linux":
+        file = tempfile.TemporaryFile()  # noqa: SIM115
+        return file, f"/proc/{os.getpid()}/fd/{file.fileno()}"
+    named = tempfile.NamedTemporaryFile(prefix="alignd-")  # noqa: SIM115
+    return named, named.name
+
+
+def _write_all(file: IO[bytes], chunks: list[bytes]) -> None:
+    file.writelines(chunks)
+    file.flush()

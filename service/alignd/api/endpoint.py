@@ -1,59 +1,80 @@
-"""A job route, as a bare ASGI application: admit, take in the body, queue, reply."""
+"""A job route, with none of FastAPI's machinery: admit, take in the body, queue, reply."""
 
 import asyncio
-from contextlib import closing
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
 
-from starlette.requests import ClientDisconnect
-from starlette.types import Receive, Scope, Send
+from starlette.types import Receive, Send
 
 from alignd.api.body import Body
+from alignd.api.observer import Observer
 from alignd.api.replies import EventStream, send_reply
 from alignd.api.routes import JobRoute
-from alignd.errors import AligndError
+from alignd.api.watch import Exchange, Watch
+from alignd.errors import AligndError, Unavailable, Unreadable
 from alignd.pool.admission import Admission, Place
 from alignd.pool.pool import Pool
 from alignd.pool.ticket import Ticket
 from alignd.pool.work import Reply
-from alignd.schemas.service import Limits
+from alignd.settings import Settings
+
+Headers = Mapping[bytes, bytes]
 
 
-class JobEndpoint:
-    def __init__(self, route: JobRoute, pool: Pool, admission: Admission, limits: Limits) -> None:
-        self._route, self._pool, self._admission, self._limits = route, pool, admission, limits
+class JobEndpoint(NamedTuple):
+    route: JobRoute
+    pool: Pool
+    admission: Admission
+    watch: Watch
+    observer: Observer
+    settings: Settings
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+    async def serve(self, headers: Headers, request_id: bytes, receive: Receive, send: Send) -> None:
+        extra = [(b"x-request-id", request_id)]
+        is_streamed = self.route.heavy and b"text/event-stream" in headers.get(b"accept", b"").lower()
+        stream = EventStream(send, extra) if is_streamed else None
         try:
-            await self._serve(dict(scope["headers"]), receive, send)
+            ticket = await self._run(headers, receive, stream)
         except AligndError as error:
-            await send_reply(send, Reply.of_error(error))
-        except ClientDisconnect:
-            return
+            self.observer.record(error.status, request_id)
+            return await send_reply(send, Reply.of_error(error), extra)
+        reply = ticket.reply.result()
+        timing = self.observer.record(reply.status, request_id, ticket)
+        await (stream.finish(reply) if stream else send_reply(send, reply, [*extra, (b"server-timing", timing)]))
 
-    async def _serve(self, headers: dict[bytes, bytes], receive: Receive, send: Send) -> None:
-        route, limits = self._route, self._limits
+    async def _run(self, headers: Headers, receive: Receive, stream: EventStream | None) -> Ticket:
+        route, settings = self.route, self.settings
+        if self.pool.draining:
+            raise Unavailable("draining", "the server is shutting down; try again")
         content_type = headers.get(b"content-type", b"").decode("latin-1")
         is_upload = route.file is not None and content_type.lower().startswith("multipart/")
-        body = Body(limits.max_upload_bytes if is_upload else limits.max_json_bytes)
+        body = Body(settings.max_upload_bytes if is_upload else settings.max_json_bytes)
         body.check(int(headers.get(b"content-length", 0)))
-        stream = EventStream() if route.heavy and b"text/event-stream" in headers.get(b"accept", b"").lower() else None
-        with Place(self._admission) as place, closing(body):
-            await body.receive(receive, place)
-            ticket = Ticket(body.work(route.job, content_type), body.size, stream.report if stream else None)
-            self._pool.submit(ticket, route.heavy)
-            hang_up = asyncio.create_task(self._cancel_on_hang_up(receive, ticket))
+        exchange = Exchange(receive, self._seconds(headers.get(b"x-deadline-seconds")))
+        with Place(self.admission) as place:
+            self.watch.add(exchange)
             try:
-                await (stream.send(send, ticket.reply) if stream else ticket.reply)
+                await body.receive(exchange, place)
+                ticket = Ticket(body.work(route.job, content_type), body.size, stream.report if stream else None)
+                self.pool.submit(ticket, route.heavy)
+                exchange.ticket, exchange.deadline = ticket, exchange.arrived + exchange.seconds
+                await (stream.follow(ticket.reply) if stream else ticket.reply)
+                return ticket
             except asyncio.CancelledError:
-                if hang_up.done():
-                    raise ClientDisconnect from None
-                self._pool.cancel(ticket)
+                if exchange.cut_off and exchange.task and not exchange.task.uncancel():
+                    raise exchange.cut_off from None
                 raise
             finally:
-                hang_up.cancel()
-        if not stream:
-            await send_reply(send, ticket.reply.result())
+                self.watch.remove(exchange)
+                body.close()
 
-    async def _cancel_on_hang_up(self, receive: Receive, ticket: Ticket) -> None:
-        while (await receive())["type"] != "http.disconnect":
-            pass
-        self._pool.cancel(ticket)
+    def _seconds(self, asked: bytes | None) -> float:
+        most = self.settings.audio_deadline_seconds if self.route.heavy else self.settings.deadline_seconds
+        try:
+            seconds = most if asked is None else float(asked)
+        except ValueError:
+            seconds = math.nan
+        if not seconds > 0:
+            raise Unreadable("bad_header", "X-Deadline-Seconds must be a number above 0")
+        return min(seconds, most)

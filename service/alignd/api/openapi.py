@@ -16,10 +16,13 @@ Json = dict[str, Any]
 _FILE = {"type": "string", "format": "binary", "contentMediaType": "application/octet-stream"}
 _ERRORS = {
     400: "The body cannot be read",
+    401: "The API key is missing or wrong",
+    408: "The upload stalled",
     413: "The request is past a limit",
     422: "The input is not valid",
     429: "The queue is full; see Retry-After",
     503: "The server is not ready for this job",
+    504: "The deadline passed",
 }
 
 
@@ -34,6 +37,8 @@ def document(app: FastAPI) -> Json:
     schemas = {model: reference for (model, _), reference in references.items()}
     described["components"]["schemas"].update(definitions["$defs"])
     described["paths"] = {route.path: {"post": _operation(route, schemas)} for route in ROUTES} | described["paths"]
+    described["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    described["security"] = [{}, {"key": []}]
     return described
 
 

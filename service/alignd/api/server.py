@@ -1,27 +1,40 @@
 """Runs the pool and the HTTP server until a signal ends them."""
 
 import asyncio
+import contextlib
 import gc
+import ipaddress
 import logging
 import signal
 import socket
+from typing import TYPE_CHECKING, Any
 
 import uvloop
 
 from alignd.errors import StartError
+from alignd.pool.admission import Admission
 from alignd.pool.layout import plan_workers
 from alignd.pool.pool import Pool
 from alignd.settings import Settings
 
+if TYPE_CHECKING:
+    import uvicorn
+
 _log = logging.getLogger("alignd")
 WORKER_ENTRY = "alignd.tasks.handler:create"
 _BACKLOG = 2048
+# Longer than proxies keep an idle connection, so that it is they who close it.
+_KEEP_ALIVE_SECONDS = 75
 
 
 def serve(settings: Settings) -> None:
     """Raises StartError if the address is taken or a worker cannot start."""
     with _listen(settings.host, settings.port) as listener:
         uvloop.run(_run(settings, listener))
+
+
+def is_open_to_others(address: str, settings: Settings) -> bool:
+    return not settings.api_key and not ipaddress.ip_address(address).is_loopback
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -34,24 +47,34 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 async def _run(settings: Settings, listener: socket.socket) -> None:
-    pool = Pool(plan_workers(settings, WORKER_ENTRY))
+    pool = Pool(plan_workers(settings, WORKER_ENTRY), settings.max_queue_cells)
     try:
         # These imports run while the workers do theirs.
         import uvicorn
 
         from alignd.api.app import create_app
 
-        app = create_app(pool, settings.limits)
-        config = uvicorn.Config(app, lifespan="off", ws="none", log_config=None, access_log=False, backlog=_BACKLOG)
+        admission = Admission(settings.max_queue_requests, settings.max_queue_bytes)
+        quiet: dict[str, Any] = {
+            "log_config": None,
+            "access_log": False,
+            "server_header": False,
+            "proxy_headers": False,
+        }
+        app = create_app(pool, settings, admission)
+        config = uvicorn.Config(
+            app, lifespan="off", ws="none", backlog=_BACKLOG, timeout_keep_alive=_KEEP_ALIVE_SECONDS, **quiet
+        )
         server = uvicorn.Server(config)
-        # uvicorn raises a signal again once it has finished its requests, and the workers must be ended first.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, server.handle_exit)
+        server.capture_signals = contextlib.nullcontext  # type: ignore[method-assign, assignment]
+        drainer = asyncio.create_task(_drain_on_signal(server, pool, admission))
         gc.freeze()
 
         host, port = listener.getsockname()[:2]
         url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         _log.info("listening on %s; starting %d workers", url, len(pool.slots))
+        if is_open_to_others(host, settings):
+            _log.warning("anyone who can reach %s may use this server, since it has no --api-key", url)
         serving, starting = asyncio.create_task(server.serve([listener])), asyncio.create_task(pool.started())
         await asyncio.wait([serving, starting], return_when=asyncio.FIRST_COMPLETED)
         if not starting.done():
@@ -63,5 +86,25 @@ async def _run(settings: Settings, listener: socket.socket) -> None:
         else:
             _log.info("ready on %s; the API is described at %s/docs", url, url)
         await serving
+        drainer.cancel()
     finally:
         await pool.close()
+
+
+async def _drain_on_signal(server: "uvicorn.Server", pool: Pool, admission: Admission) -> None:
+    """Health checks are answered until the accepted work is done. A second signal does not wait for that."""
+
+    def on_signal() -> None:
+        if pool.draining:
+            server.should_exit = server.force_exit = True
+        pool.draining = True
+        asked.set()
+
+    asked = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, on_signal)
+    await asked.wait()
+    _log.info("shutting down once %d requests are done", admission.requests)
+    while admission.requests:
+        await asyncio.sleep(0.05)
+    server.should_exit = True

@@ -1,6 +1,8 @@
 """The routes that the front answers by itself."""
 
 from fastapi import APIRouter
+from fastapi.responses import PlainTextResponse
+from prometheus_client import generate_latest
 
 from alignd import __version__
 from alignd.errors import PROBLEM_TYPE, Unavailable
@@ -24,6 +26,8 @@ def status_routes(pool: Pool, admission: Admission, limits: Limits) -> APIRouter
 
     @router.get("/readyz", summary="Whether warm workers can serve", operation_id="readyz", responses={503: _NOT_READY})
     async def readyz() -> Health:
+        if pool.draining:
+            raise Unavailable("draining", "the server is shutting down")
         if not pool.ready:
             warm = sum(slot.state == "ready" for slot in pool.slots)
             raise Unavailable("not_ready", f"{warm} of {len(pool.slots)} workers are ready, and a lane has none")
@@ -38,6 +42,10 @@ def status_routes(pool: Pool, admission: Admission, limits: Limits) -> APIRouter
             workers=[_worker(slot) for slot in pool.slots],
             queue=QueueInfo(requests=admission.requests, bytes=admission.bytes),
         )
+
+    @router.get("/metrics", summary="Prometheus metrics", operation_id="metrics", response_class=PlainTextResponse)
+    async def metrics() -> PlainTextResponse:
+        return PlainTextResponse(generate_latest(pool.meters.registry), media_type="text/plain; version=0.0.4")
 
     return router
 

@@ -24,6 +24,9 @@ def serve(
             help="A Hugging Face CTC model; repeat for more.  [default: facebook/wav2vec2-base-960h]",
         ),
     ] = None,
+    api_key: Annotated[
+        list[str] | None, Option(help="Callers must send it; repeat for more. The variable keeps it out of `ps`.")
+    ] = None,
 ) -> None:
     """Start the service.
 
@@ -31,7 +34,11 @@ def serve(
     """
     from alignd.api import server
 
-    server.serve(read_settings(host=host, port=port, workers=workers, device=device, model=model or None))
+    server.serve(
+        read_settings(
+            host=host, port=port, workers=workers, device=device, model=model or None, api_key=api_key or None
+        )
+    )
 
 
 def read_settings(**flags: Any) -> "Settings":
@@ -46,4 +53,5 @@ def read_settings(**flags: Any) -> "Settings":
         fault = error.errors()[0]
         name = str(fault["loc"][0])
         source = f"--{name.replace('_', '-')}" if name in given else f"ALIGND_{name.upper()}"
-        raise StartError(f"{source} is {fault['input']!r}: {fault['msg'].removeprefix('Value error, ')}") from None
+        value = "not usable" if name == "api_key" else repr(fault["input"])
+        raise StartError(f"{source} is {value}: {fault['msg'].removeprefix('Value error, ')}") from None

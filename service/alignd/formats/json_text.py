@@ -7,15 +7,25 @@ from typing import Any
 
 import orjson
 
-from alignd.errors import Unreadable
+from alignd.errors import Unreadable, check_limit
 
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]|[\ud800-\udfff]")
+_VALUES_PER_CONTAINER = 4
 
 
 class RepeatedKeys(dict[str, Any]):
     """An object in which the key `repeated` came more than once."""
 
     repeated: str
+
+
+def bounded(data: bytes | memoryview, most_values: int) -> bytes | memoryview:
+    """Checks JSON before it is parsed, since a byte or two of it can become a hundred in memory."""
+    if len(data) > most_values // _VALUES_PER_CONTAINER:
+        whole = bytes(data)
+        count = whole.count(b",") + _VALUES_PER_CONTAINER * (whole.count(b"[") + whole.count(b"{"))
+        check_limit(count, most_values, "too_many_values", "JSON values")
+    return data
 
 
 def read_json(data: bytes | memoryview, note_repeats: bool = False) -> Any:

@@ -5,22 +5,41 @@ from collections import deque
 from collections.abc import Callable, Sequence
 
 from alignd.errors import AligndError, Unavailable
+from alignd.pool.meters import Meters
 from alignd.pool.slot import Slot, WorkerSpec
 from alignd.pool.ticket import Ticket
 from alignd.pool.work import Reply
 
 _BATCH_ITEMS = 64
 _BATCH_BYTES = 2 << 20
-_HEAVY_JOBS_AT_ONCE = 8
+_HEAVY_JOBS_OF_A_KIND = 4
+# About two minutes of audio.
+_LONG_CELLS = 8 * 10**10
 _MOST_WORKERS_LOST_ALONE = 3
 
 
+def _is_long(ticket: Ticket) -> bool:
+    return ticket.cost > _LONG_CELLS
+
+
 class Lane:
-    def __init__(self, specs: Sequence[WorkerSpec], on_defer: Callable[[Ticket], None]) -> None:
+    def __init__(
+        self, name: str, specs: Sequence[WorkerSpec], on_defer: Callable[[Ticket], None], meters: Meters
+    ) -> None:
         self._queue: deque[Ticket] = deque()
         self._dispatch_due = False
         self._defer = on_defer
+        self._restarts, self._batch_size = meters.restarts.labels(name), meters.batch_size
         self.slots = [Slot(spec, self) for spec in specs]
+        meters.ready.labels(name).set_function(lambda: sum(slot.state == "ready" for slot in self.slots))
+        meters.queued.labels(name).set_function(lambda: sum(ticket.cost for ticket in self._queue))
+        meters.running.labels(name).set_function(lambda: sum(ticket.cost for ticket in self._running()))
+
+    def tickets(self) -> list[Ticket]:
+        return [*self._queue, *self._running()]
+
+    def _running(self) -> list[Ticket]:
+        return [ticket for slot in self.slots for ticket in slot.running.values()]
 
     @property
     def ready(self) -> bool:
@@ -52,22 +71,34 @@ class Lane:
         free.sort(key=lambda slot: len(slot.running))
         for index, slot in enumerate(free):
             share = -(-len(self._queue) // (len(free) - index))
-            if batch := self._take(slot, share):
+            if batch := self._take_jobs(slot, share) if slot.spec.heavy else self._take_batch(share):
                 slot.run(batch)
 
-    def _take(self, slot: Slot, share: int) -> list[Ticket]:
+    def _take_batch(self, share: int) -> list[Ticket]:
         batch: list[Ticket] = []
-        size = 0
-        most = _HEAVY_JOBS_AT_ONCE if slot.spec.heavy else _BATCH_ITEMS
-        most = min([most, *(ticket.company for ticket in slot.running.values())])
-        while self._queue and len(batch) < share:
-            ticket = self._queue[0]
-            most, size = min(most, ticket.company), size + ticket.size
-            over_budget = bool(batch) and not slot.spec.heavy and size > _BATCH_BYTES
-            if over_budget or len(slot.running) + len(batch) >= most:
+        most, size = min(share, _BATCH_ITEMS), 0
+        while self._queue:
+            most, size = min(most, self._queue[0].company), size + self._queue[0].size
+            if len(batch) >= most or (batch and size > _BATCH_BYTES):
                 break
             batch.append(self._queue.popleft())
+        if batch:
+            self._batch_size.observe(len(batch))
         return batch
+
+    def _take_jobs(self, slot: Slot, share: int) -> list[Ticket]:
+        """Short jobs have places of their own, so they pass long ones that wait."""
+        held = list(slot.running.values())
+        for ticket in self._queue:
+            if len(held) >= min(
+                len(slot.running) + share, 2 * _HEAVY_JOBS_OF_A_KIND, *(t.company for t in (*held, ticket))
+            ):
+                break
+            if sum(_is_long(other) == _is_long(ticket) for other in held) < _HEAVY_JOBS_OF_A_KIND:
+                held.append(ticket)
+        for ticket in (taken := held[len(slot.running) :]):
+            self._queue.remove(ticket)
+        return taken
 
     def on_defer(self, ticket: Ticket) -> None:
         if not ticket.reply.done():
@@ -75,7 +106,9 @@ class Lane:
 
     def on_loss(self, tickets: Sequence[Ticket]) -> None:
         """Every job is a pure function of its request, so lost work runs again, in halves."""
+        self._restarts.inc()
         for ticket in reversed(tickets):
+            ticket.began = None
             ticket.company = max(len(tickets) // 2, 1)
             ticket.workers_lost_alone += len(tickets) == 1
             if ticket.workers_lost_alone >= _MOST_WORKERS_LOST_ALONE:

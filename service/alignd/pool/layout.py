@@ -14,6 +14,13 @@ def plan_workers(settings: Settings, entry: str) -> list[WorkerSpec]:
     config = settings.model_dump(mode="json")
     count = settings.workers or min(cpus, _MOST_QUICK_WORKERS)
     gpus = chosen_gpus(settings.device)
-    quick = [WorkerSpec(entry, False, device, 1, config) for device in ["cpu"] * count + gpus]
+    quick = [
+        WorkerSpec(entry, False, device, 1, config, *_patience(settings, False)) for device in ["cpu"] * count + gpus
+    ]
     devices = gpus or ["cpu"]
-    return quick + [WorkerSpec(entry, True, device, max(cpus // len(devices), 1), config) for device in devices]
+    threads = max(cpus // len(devices), 1)
+    return quick + [WorkerSpec(entry, True, device, threads, config, *_patience(settings, True)) for device in devices]
+
+
+def _patience(settings: Settings, heavy: bool) -> tuple[float, float]:
+    return settings.heavy_stuck_seconds if heavy else settings.stuck_seconds, settings.stuck_seconds

@@ -44,11 +44,22 @@ class Process:
         if self._writer and not self._writer.is_closing():
             self._writer.writelines(frames.encode(kind, header, parts))
 
-    async def end(self) -> str:
-        """Kills the worker if it lives, and says how it ended."""
+    def is_stopped(self) -> bool:
+        try:
+            return sys.platform == "linux" and bool(
+                os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WNOHANG | os.WNOWAIT)
+            )
+        except ChildProcessError:
+            return False
+
+    def kill(self) -> None:
         if self._process.returncode is None:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.pid, signal.SIGKILL)
+
+    async def end(self) -> str:
+        """Kills the worker if it lives, and says how it ended."""
+        self.kill()
         (self._writer or self._socket).close()
         status = await asyncio.to_thread(self._process.wait)
         return f"exit status {status}" if status >= 0 else f"signal {-status}"

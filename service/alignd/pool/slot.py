@@ -17,6 +17,8 @@ _FIRST_DELAY_SECONDS = 0.1
 _LONGEST_DELAY_SECONDS = 10.0
 # A worker that lived this long is replaced at once.
 _STEADY_SECONDS = 10.0
+# Requests stop waiting once this many replacements in a row have died before they were ready.
+_MOST_FAILED_STARTS = 5
 
 
 class WorkerSpec(NamedTuple):
@@ -25,6 +27,8 @@ class WorkerSpec(NamedTuple):
     device: str
     threads: int
     config: dict[str, Any]
+    silent_seconds: float  # it is stuck once it has had work and sent nothing for this long,
+    stopped_seconds: float  # or has been stopped for this long
 
 
 class Owner(Protocol):
@@ -46,14 +50,19 @@ class Slot:
         self.started: asyncio.Future[None] = asyncio.Future()
         self._owner = owner
         self._process = self._spawn()
-        self._task = asyncio.create_task(self._keep_filled())
+        self._last_heard = time.monotonic()
+        self._tasks = [asyncio.create_task(self._keep_filled()), asyncio.create_task(self._end_when_stuck())]
 
     @property
     def pid(self) -> int:
         return self._process.pid
 
     def run(self, tickets: Sequence[Ticket]) -> None:
-        self.running.update((ticket.id, ticket) for ticket in tickets)
+        now = time.monotonic()
+        if not self.running:
+            self._last_heard = now
+        for ticket in tickets:
+            self.running[ticket.id], ticket.began = ticket, now
         items = [(t.id, len(t.work.data), t.work.job, t.work.content_type, t.work.path) for t in tickets]
         self._process.send("run", {"items": items}, [ticket.work.data for ticket in tickets])
 
@@ -63,7 +72,8 @@ class Slot:
             self._process.send("cancel", {"id": ticket.id})
 
     async def close(self) -> None:
-        self._task.cancel()
+        for task in self._tasks:
+            task.cancel()
         self.started.cancel()
         self.state = "dead"
         await self._process.end()
@@ -71,8 +81,22 @@ class Slot:
     def _spawn(self) -> Process:
         return Process(self.spec._asdict(), self.spec.threads)
 
+    async def _end_when_stuck(self) -> None:
+        """Only time in which this process ran counts, since the whole machine may have been paused."""
+        interval = min(self.spec.stopped_seconds / 4, 1)
+        stopped = silent = 0.0
+        while True:
+            heard = self._last_heard
+            await asyncio.sleep(interval)
+            stopped = stopped + interval if self._process.is_stopped() else 0
+            silent = silent + interval if self.running and heard == self._last_heard else 0
+            if stopped > self.spec.stopped_seconds or silent > self.spec.silent_seconds:
+                _log.warning("worker %d has been stuck for %.0f s", self.pid, max(stopped, silent))
+                self._process.kill()
+                stopped = silent = 0
+
     async def _keep_filled(self) -> None:
-        delay = 0.0
+        delay, failed_starts = 0.0, 0
         while True:
             began = time.monotonic()
             failure = await self._listen()
@@ -84,7 +108,8 @@ class Slot:
                 self.started.set_exception(StartError(failure or f"a worker ended with {ending} while starting"))
                 return
             _log.warning("worker %d ended with %s; starting another", self.pid, failure or ending)
-            if failure and not was_ready:
+            failed_starts = 0 if was_ready else failed_starts + 1
+            if failure or failed_starts >= _MOST_FAILED_STARTS:
                 self._owner.on_failed_restart()
             steady = was_ready and time.monotonic() - began > _STEADY_SECONDS
             delay = 0 if steady else min(max(2 * delay, _FIRST_DELAY_SECONDS), _LONGEST_DELAY_SECONDS)
@@ -112,7 +137,7 @@ class Slot:
         return str(frame.header["detail"])
 
     def _handle(self, frame: frames.Frame) -> None:
-        header = frame.header
+        header, self._last_heard = frame.header, time.monotonic()
         if frame.kind == "progress":
             if report := self.running[header["id"]].on_progress:
                 report(Progress(header["done"], header["total"]))
@@ -122,7 +147,9 @@ class Slot:
             for (key, _, *rest), body in zip(header["items"], bodies, strict=True):
                 self.running.pop(key).answer(Reply(body, *rest))
         elif frame.kind == "defer":
-            self._owner.on_defer(self.running.pop(header["id"]))
+            ticket = self.running.pop(header["id"])
+            ticket.cost, ticket.began = header["cost"], None
+            self._owner.on_defer(ticket)
         else:
             self.state, self.description = "ready", header
             if not self.started.done():

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import sys
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -18,6 +19,9 @@ class Ticket:
     on_progress: Callable[[Progress], None] | None = None
     id: int = field(default_factory=_ids.__next__)
     reply: "asyncio.Future[Reply]" = field(default_factory=asyncio.Future)
+    cost: int = 0  # an estimate, in cells
+    queued: float = field(default_factory=time.monotonic)
+    began: float | None = None
     # The most tickets, itself included, that a worker may hold with it. It halves whenever that worker is lost.
     company: int = sys.maxsize
     workers_lost_alone: int = 0

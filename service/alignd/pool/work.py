@@ -26,7 +26,7 @@ class Work(NamedTuple):
     def open(self) -> BinaryIO:
         try:
             return io.BytesIO(self.data) if self.path is None else open(self.path, "rb")
-        except FileNotFoundError:  # as it is when the caller has hung up
+        except OSError:  # as it is when the caller has hung up
             raise AligndError("upload_lost", "the upload was removed before a worker read it") from None
 
 

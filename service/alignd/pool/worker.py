@@ -1,5 +1,6 @@
 """A worker process: `python -m alignd.pool.worker DESCRIPTOR`, where the descriptor is a socket to the front."""
 
+import ctypes
 import gc
 import logging
 import os
@@ -12,13 +13,15 @@ import threading
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from alignd.errors import StartError
+from alignd.errors import HungUp, StartError
 from alignd.logs import configure_logging
 from alignd.pool import frames
-from alignd.pool.work import Defer, Handler, Reply, Steps, Work, WorkerFault
+from alignd.pool.turns import Turns
+from alignd.pool.work import Defer, Handler, Reply, Work, WorkerFault
 
 _log = logging.getLogger("alignd.worker")
 _HEAVY_NICENESS = 10
+_PR_SET_PDEATHSIG = 1
 
 
 class _Front:
@@ -77,25 +80,20 @@ def _serve_batches(front: _Front, handler: Handler) -> NoReturn:
 
 
 def _serve_in_turns(front: _Front, handler: Handler) -> NoReturn:
-    jobs: dict[int, Steps] = {}
+    turns = Turns()
     while True:
-        # A new job takes the next turn, so a short one waits for one step of a long one at most.
-        while not jobs or front.has_frame():
+        while not turns or front.has_frame():
             frame = front.receive()
             if frame.kind == "run":
-                jobs = {key: handler.run_steps(work) for key, work in _work_in(frame).items()} | jobs
-            elif cancelled := jobs.pop(frame.header["id"], None):
-                cancelled.close()
-                front.send_results({frame.header["id"]: Reply(b"", 499)})
-        key = next(iter(jobs))
-        steps = jobs.pop(key)
-        try:
-            progress = next(steps)
-        except StopIteration as finished:
-            front.send_results({key: finished.value})
-        else:
-            front.send("progress", {"id": key, "done": progress.done, "total": progress.total})
-            jobs[key] = steps
+                for key, work in _work_in(frame).items():
+                    turns.add(key, handler.run_steps(work))
+            elif turns.cancel(frame.header["id"]):
+                front.send_results({frame.header["id"]: Reply.of_error(HungUp())})
+        for key, outcome in turns.take():
+            if isinstance(outcome, Reply):
+                front.send_results({key: outcome})
+            else:
+                front.send("progress", {"id": key, "done": outcome.done, "total": outcome.total})
 
 
 def _serve(front: _Front) -> None:
@@ -130,6 +128,8 @@ def _lower_priority() -> None:
 def main() -> None:
     gc.disable()  # imports make nothing to collect, and run faster so
     configure_logging()
+    if sys.platform == "linux":  # a stopped worker must wake to see that the front has gone
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGCONT)
     front = _Front(int(sys.argv[1]))
     threading.Thread(target=front.exit_when_closed, daemon=True).start()
     try:

@@ -38,6 +38,7 @@ AnyBatch = BatchRequest[Any]
 
 class Limits(BaseModel):
     max_json_bytes: PositiveInt = 256 << 20
+    max_json_values: PositiveInt = 32_000_000
     max_upload_bytes: PositiveInt = 2 << 30
     max_audio_seconds: PositiveFloat = 10 * 3600
     max_frames: PositiveInt = 2_000_000
@@ -47,6 +48,7 @@ class Limits(BaseModel):
     max_cells: PositiveInt = 2 * 10**12
     max_queue_requests: PositiveInt = 2048
     max_queue_bytes: PositiveInt = 8 << 30
+    max_queue_cells: PositiveInt = 2 * 10**13
 
 
 class ModelInfo(Result):

@@ -11,6 +11,7 @@ import orjson
 from alignd.background import in_background
 from alignd.device import is_gpu_fault
 from alignd.errors import AligndError, TooLarge, check_limit, internal_error
+from alignd.logs import where
 from alignd.pool.work import Defer, Progress, Reply, Steps, Work, WorkerFault
 from alignd.schemas.base import validate
 from alignd.schemas.service import AnyBatch, Limits
@@ -162,7 +163,7 @@ def as_error(error: Exception) -> AligndError:
         raise WorkerFault(str(error)) from error
     if isinstance(error, MemoryError) or is_out_of_memory(error) or "can't allocate memory" in str(error):
         return TooLarge("out_of_memory", "this request needs more memory than the worker can get")
-    _log.error("a request failed", exc_info=error)
+    _log.error("a request failed: %s", where(error))
     return internal_error()
 
 

@@ -7,7 +7,7 @@ import torch
 
 from alignd.errors import Invalid, check_limit
 from alignd.formats import npy, safetensors
-from alignd.formats.json_text import read_json
+from alignd.formats.json_text import bounded, read_json
 from alignd.formats.matrix import FIELD, bad_tensor
 from alignd.formats.multipart import Part, is_form, read_form
 from alignd.formats.tensor_json import read_tensor
@@ -74,13 +74,13 @@ class Source(NamedTuple):
 def read_request(work: Work, limits: Limits) -> Any:
     """The JSON body; or a form's part `request`, with the tensor of its part `emissions` put in."""
     if not is_form(work.content_type):
-        return read_json(work.read())
+        return read_json(bounded(work.read(), limits.max_json_values))
     with read_form(work.open(), work.content_type) as form:
         form.refuse_others(FIELD, "request")
         fields, file = form.take("request"), form.take(FIELD)
         if fields is None:
             raise Invalid("missing_field", "the form needs a part `request`, with the other fields as JSON", "request")
-        document = read_json(fields.read(limits.max_json_bytes))
+        document = read_json(bounded(fields.read(limits.max_json_bytes), limits.max_json_values))
         if file and isinstance(document, dict):
             if FIELD in document:
                 raise Invalid("invalid_field", "emissions are given both as a file and in `request`", FIELD)

@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple, TypeVar, cast
 
 from alignd.errors import Invalid, Unreadable, quoted
-from alignd.formats.json_text import RepeatedKeys, read_json
+from alignd.formats.json_text import RepeatedKeys, bounded, read_json
 from alignd.formats.multipart import Form, is_form, read_form
 from alignd.formats.transcripts.source import Source
 from alignd.pool.work import Work
@@ -67,7 +67,7 @@ def loading_cells(method: Method) -> int:
 def read_body(work: Work, limits: Limits) -> Any:
     if is_form(work.content_type):
         raise Unreadable("bad_json", "this route takes JSON; for a form, see /v1/wer/files and /v1/wer/speakers/files")
-    data = work.read()
+    data = bounded(work.read(), limits.max_json_values)
     return read_json(data, note_repeats=bool(_HAS_MAP.search(data)))
 
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 
 from alignd.errors import Invalid, check_limit, quoted
+from alignd.formats.json_text import bounded
 from alignd.formats.multipart import Part
 from alignd.formats.text import read_text
 from alignd.schemas.service import Limits
@@ -26,6 +27,8 @@ class Source:
     @classmethod
     def read(cls, part: Part, limits: Limits) -> "Source":
         text, guess = read_text(part.read(limits.max_json_bytes), part.name)
+        if text.lstrip().startswith(("[", "{")):
+            bounded(text.encode(), limits.max_json_values)
         most_lines = _LINES_PER_UTTERANCE * max(limits.max_utterances, limits.max_tokens)
         check_limit(text.count("\n"), most_lines, "too_many_utterances", f"lines in the {part.name}", part.name)
         source = cls(part.name, text, PurePosixPath(part.filename or "").suffix.lower())
