@@ -6,6 +6,8 @@
 // each frame adds to, so the time stays linear in the frames whatever the input.
 #pragma once
 
+#include <numeric>
+
 #include "cpu/graph_trellis.h"
 
 namespace alignd::cpu {
@@ -36,6 +38,13 @@ class GraphBeam {
       }
     }
     for (int32_t j = 0; j < trellis.end_position(); ++j) position_needs_[j] += frames_needed_[node_after(j)];
+    text_before_.assign(trellis.graph.nodes, 0);
+    for (const WordEdge e : edges) {
+      if (e.length == 0 || e.to == e.from) continue;
+      int64_t& shortest = text_before_[e.from + 1];
+      shortest = shortest ? std::min<int64_t>(shortest, e.length) : e.length;
+    }
+    std::partial_sum(text_before_.begin(), text_before_.end(), text_before_.begin());
   }
 
   // Drops the states that cannot reach the end in the frames that are left.
@@ -57,9 +66,13 @@ class GraphBeam {
     first = std::max<int64_t>(first, best - (wide_ ? reach : kNarrow));
     Band band{trellis_.node_at(first), trellis_.node_at(best + (wide_ ? reach : kNarrow))};
     if (first == 0) band.first = 0;
+    // A word's readings can take many positions, so the band also reaches a block's worth of text past it.
+    int32_t node = best < trellis_.end_position() ? node_after(best) : trellis_.last_node();
+    const auto ahead =
+        std::upper_bound(text_before_.begin(), text_before_.end() - 1, text_before_[node] + kBlockFrames);
+    band.last = std::max<int32_t>(band.last, ahead - text_before_.begin());
     // A state that must hurry keeps its quickest way, however far through the graph that leads.
     if (position_needs_[best] + 2 * kBlockFrames >= frames_left) {
-      int32_t node = best < trellis_.end_position() ? node_after(best) : trellis_.last_node();
       const int64_t goal = frames_needed_[node] - kBlockFrames;
       while (quickest_[node] >= 0 && frames_needed_[node] >= goal)
         node = trellis_.graph.edges[quickest_[node]].to;
@@ -97,6 +110,7 @@ class GraphBeam {
   std::vector<int64_t> frames_needed_;   // by node, to reach the end
   std::vector<int32_t> quickest_;        // by node, the edge that does so
   std::vector<int64_t> position_needs_;  // by position, from its label
+  std::vector<int64_t> text_before_;     // by node, the sum of each earlier node's shortest edge onward
   bool wide_ = true;                     // the audio may start anywhere in the text
   int64_t steady_blocks_ = 0, allowance_ = kAllowance;
 };

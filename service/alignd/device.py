@@ -38,7 +38,9 @@ class Device:
         is_there = not matrices[0].is_cpu
         if self.has_gpu_kernels and (is_there or cells >= FEWEST_GPU_CELLS):
             try:
-                return download(kernel(matrices if is_there else upload(matrices, self.name)))
+                # The current GPU is a setting of each thread, and pinning memory uses it.
+                with torch.cuda.device(torch.device(self.name).index if self.name != "cpu" else -1):
+                    return download(kernel(matrices if is_there else upload(matrices, self.name)))
             except RuntimeError as error:
                 if len(matrices) > 1 or not is_out_of_memory(error):
                     raise

@@ -117,6 +117,15 @@ def test_pruning_finds_the_exact_score(rng, damage):
         assert [edge[2] for edge in check_path(found, scores, edges) if edge[3] < 0] == words
 
 
+@pytest.mark.parametrize("place", range(300, 318, 3))
+def test_pruning_gets_past_a_word_with_many_readings(rng, place):
+    words = draw_words(rng, 400)
+    others = [(2 * place, 2 * place + 2, rng.integers(1, CLASSES, 100).tolist(), 0) for _ in range(30)]
+    edges, scores = sorted(lenient(words) + others, key=lambda edge: edge[0]), spoken(rng, words)
+    found = search(torch.from_numpy(scores), pack(edges), exact_cells=0)
+    assert [edge[2] for edge in check_path(found, scores, edges) if edge[3] < 0] == words
+
+
 def test_a_pruned_chain_survives_speech_that_it_lacks(rng):
     words = draw_words(rng, 900)
     scores = spoken(rng, words[:400] + draw_words(rng, 500) + words[400:])

@@ -134,7 +134,9 @@ def test_an_hour_of_digital_silence_is_not_run_through_the_model(listener, plain
 
 def test_silence_alone(listener):
     result = check_form(listener.align(encode(silence(3)), "Is anybody there"))
-    assert result["confidence"] < 0.05 and "low_confidence" in [warning["code"] for warning in result["warnings"]]
+    assert {word["status"] for word in result["words"]} == {"missing"} and "silent_audio" in [
+        warning["code"] for warning in result["warnings"]
+    ]
 
 
 def test_a_sentence_that_nobody_says(listener, plain):

@@ -14,6 +14,7 @@ from praatio import textgrid
 from alignd.errors import Invalid
 from alignd.formats.cue_files import read_cues
 from alignd.formats.text import read_text
+from alignd.formats.vtt import write_vtt
 from tests.service.harness import events, refusal
 from tests.service.sounds import RATE, SAMPLE, SAMPLE_TEXT, SAMPLE_WAV, encode
 
@@ -92,6 +93,8 @@ def test_cues_lose_their_tags_and_nothing_else():
     assert [cue.text for cue in read_cues(GRID, None, "phones")] == ["x"]
     tight = "1\n0:00:01,0 --> 0:00:02,0\n42\n2\n0:00:03,0 --> 0:00:04,0\na < b\n"
     assert [cue.text for cue in read_cues(tight, None, None)] == ["42", "a < b"]
+    assert read_cues("0:00:01,0 --> 0:00:02,0\na&nbsp;b<br>&amp; c", None, None)[0].text == "a\xa0b\n& c"
+    assert write_vtt(read_cues(VTT + "\nNOTE the end", None, None)).endswith("\n\nNOTE the end\n\n")
     assert len(read_cues(SRT, "plain", None)) == 10
 
 
@@ -99,6 +102,8 @@ def test_cues_lose_their_tags_and_nothing_else():
     ("text", "kind", "phrase"),
     [
         (SRT.replace("00:00:13,000", "00:00:13"), None, "line 11"),
+        ("A title\n\n" + SRT, None, "'A title' comes before"),
+        (SRT.replace("-->", "->"), None, "line 2"),
         ("Just words", "srt", "not SRT"),
         ("Just words", "vtt", "WEBVTT"),
         (GRID[:-20], None, "not a whole TextGrid"),

@@ -1,8 +1,9 @@
 """Readings, markup, skips and unknown speech, on emissions made to say something."""
 
+import numpy as np
 import pytest
 
-from tests.service.harness import refusal
+from tests.service.harness import encoded, refusal
 from tests.service.spelling import LETTERS, saying
 
 FIRST, SECOND, THIRD = "the ferry left before dawn", "nobody saw it go", "five goats wandered through the market"
@@ -50,6 +51,12 @@ def codes(result):
         ("5km", "five kilometers"),
         ("20°C", "twenty degrees celsius"),
         ("COVID-19", "covid nineteen"),
+        ("3.30pm", "three thirty p m"),
+        ("US$5", "five dollars"),
+        ("10 000", "ten thousand"),
+        ("# 1", "number one"),
+        ("THE FBI", "the f b i"),
+        ("<5 or >9", "five or nine"),
         ("R&D", "r and d"),
         ("Dr.", "doctor"),
         ("St.", "street"),
@@ -76,6 +83,7 @@ def test_the_audio_chooses_the_reading(server, typed, said):
         ("ES", "1.500", "mil quinientas"),
         ("fr", "2,5", "deux virgule cinq"),
         ("pt_BR", "21", "vinte e uma"),
+        ("deu", "2", "zwei"),
         ("ru", "7", "sem'"),
     ],
 )
@@ -100,8 +108,8 @@ def test_a_line_that_nobody_says_is_missing(server, said):
     result, alone = (align(server, " ".join(said), "\n".join(lines)) for lines in ([FIRST, SECOND, THIRD], said))
     assert [having(result, "missing")] == [line for line in (FIRST, SECOND, THIRD) if line not in said]
     assert codes(result) == ["missing_words"] and result["confidence"] < alone["confidence"]
-    timed = [(w["text"], w["end_frame"]) for w in result["words"] if w["status"] == "aligned"]
-    assert timed == [(w["text"], w["end_frame"]) for w in alone["words"]]
+    timed = [(w["text"], w["start_frame"], w["end_frame"]) for w in result["words"] if w["status"] == "aligned"]
+    assert timed == [(w["text"], w["start_frame"], w["end_frame"]) for w in alone["words"]]
 
 
 @pytest.mark.parametrize("extra", [FIRST, SECOND, THIRD])
@@ -113,6 +121,32 @@ def test_speech_that_the_text_lacks_is_unmatched(server, extra):
         {"start_frame": start, "end_frame": start + 2 * len(extra) - 1, "heard": extra.upper()}
     ]
     assert codes(result) == ["unmatched_speech"] and all(word["confidence"] > 0.99 for word in result["words"])
+
+
+def test_a_short_sentence_that_is_squeezed_in_is_missing_too(server):
+    scores = np.zeros((24, len(LETTERS)), np.float32)
+    scores[:, 0] = 7  # too unsure for skipping to pay
+    scores[[0, 2], [LETTERS.index("G"), LETTERS.index("O")]] = 20
+    body = {"emissions": encoded(scores), "vocabulary": LETTERS}
+    result = server.ok("align", {**body, "text": "Go. Oh no."})
+    assert having(result, "missing") == "Oh no." and {token["text"] for token in result["tokens"]} <= set("GO|")
+    assert "doubtful_words" in codes(server.ok("align", {**body, "text": "Go away"}))
+
+
+def test_notes_and_speaker_marks(server):
+    result = align(server, "hello there", ">>hello [door\nslams] there")
+    assert having(result, "aligned") == ">>hello there" and not result["warnings"]
+
+
+@pytest.mark.parametrize(
+    ("said", "text"),
+    [(["▁he", "llo"], "Hello"), (["▁hell", "o"], "Hello"), (["▁", "天", "好"], "天好"), (["Ġhe", "llo"], "hello")],
+)
+def test_the_audio_chooses_among_subword_spellings(server, said, text):
+    pieces = ["<blk>", *(piece.replace("▁", said[0][0]) for piece in ("▁he", "llo", "▁hell", "o", "▁", "天", "好"))]
+    assert (
+        server.ok("align", {"emissions": saying(said, pieces), "text": text, "vocabulary": pieces})["confidence"] > 0.99
+    )
 
 
 def test_strict_skips_and_absorbs_nothing(server):

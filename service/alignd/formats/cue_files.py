@@ -2,16 +2,17 @@
 
 import re
 
-from alignd.formats.cues import Cue
+from alignd.formats.cues import LIKE_TIMING, Cue
 from alignd.formats.srt import read_srt
 from alignd.formats.textgrid import is_textgrid, read_textgrid
 from alignd.formats.vtt import is_vtt, read_vtt
 
-_SRT_START = re.compile(r"\s*(?:\d+\s+)?\d+:\d[\d:,.]*[ \t]*-->")
+# A file with a timing line this near its start is meant as SRT, whatever else is wrong with it.
+_FIRST_LINES = 20
 
 
 def read_cues(text: str, text_format: str | None, tier: str | None) -> list[Cue]:
-    text = re.sub(r"\r+\n|\r", "\n", text.replace("\ufeff", ""))
+    text = re.sub(r"\r\r?\n|\r", "\n", text.replace("\ufeff", ""))
     match text_format or _detect(text):
         case "srt":
             return read_srt(text)
@@ -23,4 +24,5 @@ def read_cues(text: str, text_format: str | None, tier: str | None) -> list[Cue]
 
 
 def _detect(text: str) -> str:
-    return "vtt" if is_vtt(text) else "textgrid" if is_textgrid(text) else "srt" if _SRT_START.match(text) else "plain"
+    has_times = any(map(LIKE_TIMING.match, text.lstrip().split("\n", _FIRST_LINES)[:_FIRST_LINES]))
+    return "vtt" if is_vtt(text) else "textgrid" if is_textgrid(text) else "srt" if has_times else "plain"

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from alignd.errors import Invalid, quoted
 
 _TIME = r"(?:(\d{1,6}):)?(\d{1,2}):(\d{1,2})[,.](\d{1,3})"
-TIMING = re.compile(rf"[ \t]*{_TIME}[ \t]*-->[ \t]*{_TIME}(.*)")
-_BAD_TIMING = re.compile(r"[ \t]*-?[\d:,.]*\d:\d[\d:,.]*[ \t]*-+>")
+_TIMING = re.compile(rf"[ \t]*{_TIME}[ \t]*-->[ \t]*{_TIME}(.*)")
+LIKE_TIMING = re.compile(r"[ \t]*+-?\d++:\d[\d:,.]*+[ \t]*+-++>")
+LINE_BREAK = re.compile(r"(?i)<br ?/?>")
 _STYLE_TAG = re.compile(r"(</?[ibu]>)")
 
 
@@ -24,14 +25,15 @@ class Cue(NamedTuple):
     name: str = ""
     settings: str = ""
     preamble: str = ""  # the blocks before it that are not cues
+    postscript: str = ""  # and those after the last cue
 
 
 def timing_of(line: str, number: int) -> tuple[float, float, str] | None:
     """A timing line's start, end and settings."""
-    if match := TIMING.fullmatch(line):
+    if match := _TIMING.fullmatch(line):
         start, end = (_seconds(*match.groups("0")[first : first + 4]) for first in (0, 4))
         return start, end, match[9].strip()
-    if _BAD_TIMING.match(line):
+    if LIKE_TIMING.match(line):
         raise bad_transcript(f"line {number} has times that cannot be read: {quoted(line)}")
     return None
 

@@ -1,12 +1,14 @@
 """SubRip subtitles."""
 
+import html
 import re
 from collections.abc import Iterable
 
 from alignd.errors import quoted
-from alignd.formats.cues import Cue, bad_transcript, join_styles, rows, split_styles, timestamp, timing_of
+from alignd.formats.cues import LINE_BREAK, Cue, bad_transcript, join_styles, rows, split_styles, timestamp, timing_of
 
 _TAG = re.compile(r"(?i)</?(?:[ibus]|font\b[^<>]*)>|\{\\[^{}]*\}")
+_ENTITY = re.compile(r"&#?\w{1,8};")
 # SubRip has no escapes, so an invisible word joiner keeps text from being taken for a tag or a time.
 _ACTIVE = re.compile(r"<(?=/?[A-Za-z][^<>]*>)|\{(?=\\)|--(?=>)")
 
@@ -25,9 +27,13 @@ def read_srt(text: str) -> list[Cue]:
         raise bad_transcript(f"the text is not SRT: {quoted(bodies[0][0])} comes before any cue's times")
     cues = []
     for (name, start, end, settings), body in zip(timings, bodies[1:], strict=True):
-        styled = split_styles(source := "\n".join(body), lambda piece: _TAG.sub("", piece))
+        styled = split_styles(source := "\n".join(body), _plain)
         cues.append(Cue("".join(styled[::2]), "srt", start, end, source, styled, name, settings))
     return cues
+
+
+def _plain(piece: str) -> str:
+    return _ENTITY.sub(lambda entity: html.unescape(entity[0]), _TAG.sub("", LINE_BREAK.sub("\n", piece)))
 
 
 def _escape(text: str) -> str:

@@ -7,7 +7,7 @@ from alignd.errors import Invalid, quoted
 from alignd.formats.cues import Cue, bad_transcript
 
 # Both forms are the same strings and free-standing numbers; the rest is there for people to read.
-_VALUE = re.compile(r'"((?:[^"]|"")*+)"|![^\n]*|(?<![^\s=])([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(?!\S)')
+_VALUE = re.compile(r'"((?:[^"]|"")*+)"|![^\n]*|(?<![^\s=])([-+]?(?:\d++(?:\.\d*+)?|\.\d++)(?:[eE][-+]?\d++)?)(?!\S)')
 # Where a file has several tiers with text, the first of these is taken.
 _TRANSCRIPT_TIERS = ("line", "utterance", "sentence", "phrase", "segment", "transcript", "text", "ort", "word")
 

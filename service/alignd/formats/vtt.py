@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Sequence
 
-from alignd.formats.cues import Cue, bad_transcript, join_styles, rows, split_styles, timestamp, timing_of
+from alignd.formats.cues import LINE_BREAK, Cue, bad_transcript, join_styles, rows, split_styles, timestamp, timing_of
 
 _TAG = re.compile(r"<rt>[^<]*|</?[A-Za-z][^<>]*>")
 # These time the words within a cue, and would be wrong once it has moved.
@@ -31,15 +31,15 @@ def read_vtt(text: str) -> list[Cue]:
     for (start, end, settings), name, run in zip(timings, names, runs[1:], strict=True):
         first, *rest = re.split(r"\n\n+", "\n".join(["", *run]).rstrip())
         source = _INNER_TIME.sub("", "\n".join([first, *(b for b in rest if not _NOT_A_CUE.match(b))]).strip("\n"))
-        styled = split_styles(source, lambda piece: html.unescape(_TAG.sub("", piece)))
+        styled = split_styles(source, lambda piece: html.unescape(_TAG.sub("", LINE_BREAK.sub("\n", piece))))
         cues.append(Cue("".join(styled[::2]), "vtt", start, end, source, styled, name, settings, preamble))
         preamble = "\n\n".join(filter(_NOT_A_CUE.match, rest))
-    return cues
+    return [*cues[:-1], cues[-1]._replace(postscript=preamble)] if cues else []
 
 
 def _take_name(run: list[str]) -> str:
-    """A cue's name stands alone between a blank line and its times."""
-    return run.pop() if len(run) > 2 and run[-1] and not run[-2] else ""
+    """A cue's name stands alone between a blank line and its times. Before a number, that line may be missing."""
+    return run.pop() if len(run) > 1 and run[-1] and (not run[-2] or run[-1].isdecimal()) else ""
 
 
 def write_vtt(cues: Sequence[Cue]) -> str:
@@ -53,4 +53,4 @@ def write_vtt(cues: Sequence[Cue]) -> str:
             ]
         else:
             blocks.append("\n".join([timing, *rows(join_styles(cue, lambda text: html.escape(text, quote=False)))]))
-    return "".join(f"{block}\n\n" for block in blocks if block)
+    return "".join(f"{block}\n\n" for block in [*blocks, *(cue.postscript for cue in cues[-1:])] if block)

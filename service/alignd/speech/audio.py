@@ -29,11 +29,12 @@ class Recording:
     def __init__(self, file: IO[bytes], rate: int, channel: int | None, most_seconds: float) -> None:
         self.samples = 0  # so far
         self.damaged_packets = 0
+        self.peak = 0.0
         self._rate, self._channel, self._most_seconds = rate, channel, most_seconds
         try:
             self._container = av.open(file, "r", container_options=_OPTIONS, metadata_errors="replace")
         except (av.FFmpegError, OSError) as error:
-            raise bad_audio(f"the file is not audio in a known format ({error.strerror})") from None
+            raise bad_audio(f"the file is not audio in a known format, or is incomplete ({error.strerror})") from None
 
     def close(self) -> None:
         self._container.close()
@@ -59,9 +60,9 @@ class Recording:
         yield self._checked(np.concatenate(pieces))
 
     def _checked(self, chunk: Samples) -> Samples:
-        if not np.abs(chunk).max(initial=0) < _LOUDEST:
+        if not (peak := float(np.abs(chunk).max(initial=0))) < _LOUDEST:
             raise bad_audio(f"the audio holds NaN or infinity soon after {self.seconds:.0f} s")
-        self.samples += len(chunk)
+        self.samples, self.peak = self.samples + len(chunk), max(self.peak, peak)
         self._check_length(self.seconds)
         return chunk
 

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from alignd.speech.graph import TranscriptGraph
 from alignd.speech.matching import Heard, Match, Word
+from alignd.speech.readings.numbers import forms
 
 _LOW_CONFIDENCE = 0.45
+_DOUBTFUL = 0.1
 
 
 def notice(code: str, detail: str) -> dict[str, str]:
@@ -30,8 +32,13 @@ def doubts(text: TranscriptGraph, found: Match) -> Iterator[dict[str, str]]:
         yield notice("low_confidence", f"the words' mean confidence is {sureness:.2f}: {cause}")
     if count := spoken.count("missing"):
         yield notice("missing_words", f"{count} of the {len(spoken)} words were not found in the audio")
+    if count := sum(w.status == "aligned" and w.confidence < _DOUBTFUL and len(w.labels) > 2 for w in found.words):
+        yield notice("doubtful_words", f"{count} of the words have a confidence below {_DOUBTFUL}, and may be wrong")
     if found.unmatched:
         count = sum(len(heard.text.split()) for heard in found.unmatched)
         yield notice("unmatched_speech", f"the audio has about {count} words that are not in the text")
     if count := spoken.count("estimated"):
-        yield notice("estimated_words", f"the model cannot spell {count} of the words, so their times are estimates")
+        numbers = "" if forms(0, text.language) else f" (there are no rules for numbers in {text.language!r})"
+        yield notice(
+            "estimated_words", f"the model cannot spell {count} of the words{numbers}, so their times are estimates"
+        )

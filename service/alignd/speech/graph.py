@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from alignd.background import raise_if_stopped
 from alignd.errors import check_limit
 from alignd.speech import costs
 from alignd.speech.readings import depends_on_neighbours, readings
@@ -44,14 +45,15 @@ class TranscriptGraph:
         self.arcs: list[Arc | None] = []
         self.plainest: list[list[Arc]] = []  # for each choice, its first alternative's first readings
         self.foreign_words = 0
-        self._language = language
+        self.language = language
         self._readings = functools.cache(self._spell)
         self._edges, self._costs, self._labels = array("i"), array("f"), array("i")
         node, skipping, length = 0, None, 0
         for index, choice in enumerate(transcript.choices):
+            raise_if_stopped()
             node, skipping = self._add_choice(index, choice, node, skipping)
             length += sum(len(arc.reading.labels) + arc.lead for arc in self.plainest[-1])
-            check_limit(max(length, len(self._labels) / 8), most, "too_many_tokens", "tokens", "text")
+            check_limit(max(length, len(self._labels) / 16), most, "too_many_tokens", "tokens", "text")
         if not strict:
             self._add_edge(node, node, (FILLER,), costs.ABSORB)
 
@@ -122,12 +124,9 @@ class TranscriptGraph:
         return (self.vocabulary.delimiter or 0,) * arc.lead + arc.reading.labels
 
     def _readings_of(self, said: Said) -> list[Reading]:
-        words = self.transcript.words
-        before = words[said.word - 1].text if said.word else ""
-        if depends_on_neighbours(said.text):
-            found = self._readings(said.text, before, words[said.word + 1].text if said.word + 1 < len(words) else "")
-        else:
-            found = self._readings(said.text, "A" if before.isupper() else "", "")  # only the letter case matters
+        words, (index, text) = self.transcript.words, said
+        before, after = words[index - 1].text if index else "", words[index + 1].text if index + 1 < len(words) else ""
+        found = self._readings(text, before, after) if depends_on_neighbours(text) else self._readings(text, "", "")
         self.foreign_words += found[-1].cost > 0
         return found
 
@@ -135,8 +134,8 @@ class TranscriptGraph:
         if word == UNKNOWN_SPEECH:
             return [Reading((FILLER,))]
         found: dict[tuple[int, ...], Reading] = {}
-        for text in readings(word, self._language, before, after):
-            if labels := tuple(spell_loosely(text, self.vocabulary) or ()):
+        for text in readings(word, self.language, before, after):
+            for labels in spell_loosely(text, self.vocabulary):
                 found.setdefault(labels, Reading(labels, None if text == word else spoken_form(text)))
         # A romanised word may sound nothing like its spelling.
         if is_foreign(word, self.vocabulary):

@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
+import regex
 import torch
 from numpy.typing import NDArray
 
@@ -23,6 +24,8 @@ from alignd_ops import word_graph
 _FRAMES_THAT_PART_SPEECH = 50
 # A stray letter is a breath, or the edge of a neighbouring word.
 _FEWEST_VOICED_FRAMES = 2
+_LEAST_HEARD = 0.02
+_SENTENCE_END = regex.compile(r"\p{Sentence_Terminal}\p{P}*$")
 
 
 class Word(NamedTuple):
@@ -57,10 +60,14 @@ def match(text: TranscriptGraph, evidence: Evidence, device: Device, label_loop:
     lengths = text.graph.edges[:, 2].long().numpy()
     ends = lengths.cumsum()[edges]
     labels = text.labels[frames_of(np.stack([ends - lengths[edges], ends], 1))]
+    if len(spans) and spans[0, 0] < 0:
+        labels[0], spans[0] = FILLER, (0, max(spans[0, 1], 1))
     likeliest = evidence.likeliest.numpy()
     confidences = np.where(labels < 0, 0, evidence.confidences(text.columns.searchsorted(labels), spans))
     found = Match([Word("silent")] * len(text.transcript.words), [], exact, labels, spans, confidences, likeliest)
     _fill(found, text, edges.tolist(), lengths[edges].tolist())
+    if not text.strict:
+        _drop_unheard(found, text)
     if not any(word.labels for word in found.words):
         check_frames(frames, text.plainest_labels(), label_loop, "text")
     return found
@@ -77,8 +84,12 @@ def _search(
         score, result = path.score, (path.exact, np.arange(len(text.arcs)), path.spans)
     else:
         first_looping = 0 if label_loop else len(text.columns)
-        best = word_graph.search(scores, text.graph, blank, first_looping=first_looping, stop=stop_flag())
-        score, result = best.score, (best.exact, best.edges.long().numpy(), best.spans.long().numpy())
+        # A frame in front takes the delimiter of a word that turns out to be the first one spoken.
+        front = scores.new_full((1, scores.shape[1]), -torch.inf)
+        front[0, [blank, blank if text.vocabulary.delimiter is None else text.column(text.vocabulary.delimiter)]] = 0
+        padded = torch.cat([front, scores])
+        best = word_graph.search(padded, text.graph, blank, first_looping=first_looping, stop=stop_flag())
+        score, result = best.score, (best.exact, best.edges.long().numpy(), best.spans.long().numpy() - 1)
     if not math.isfinite(score):
         raise_if_stopped()
         if text.strict:
@@ -129,6 +140,35 @@ def _fill(found: Match, text: TranscriptGraph, edges: list[int], lengths: list[i
         for said in (said for words in choice for said in words) if index not in spoken_choices else ():
             if not found.words[said.word].labels:
                 found.words[said.word] = Word("missing")
+
+
+def _drop_unheard(found: Match, text: TranscriptGraph) -> None:
+    """A few short words can be cheaper to squeeze in than to skip, but then nothing in the audio speaks for them.
+
+    One such word amid others that were heard is more likely mumbled, so only whole sentences and the neighbours of
+    missing words go.
+    """
+    typed, line_ends = text.transcript.words, {line.words.stop - 1 for line in text.transcript.lines}
+    spoken = [index for index, word in enumerate(found.words) if word.status != "silent"]
+
+    def is_absent(place: int) -> bool:
+        word = found.words[spoken[place]]
+        return word.status == "missing" or (word.status == "aligned" and word.confidence < _LEAST_HEARD)
+
+    def ends_sentence(place: int) -> bool:
+        if place < 0 or place == len(spoken) - 1:
+            return True
+        between = range(spoken[place], spoken[place + 1])
+        return any(index in line_ends or _SENTENCE_END.search(typed[index].text) for index in between)
+
+    for places in [list(run) for absent, run in groupby(range(len(spoken)), is_absent) if absent]:
+        words = [found.words[spoken[place]] for place in places]
+        if any(word.status == "missing" for word in words) or (
+            ends_sentence(places[0] - 1) and ends_sentence(places[-1])
+        ):
+            for place, word in zip(places, words, strict=True):
+                found.labels[word.labels.start : word.labels.stop] = FILLER
+                found.words[spoken[place]] = Word("missing")
 
 
 def _heard(

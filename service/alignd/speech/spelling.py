@@ -10,8 +10,9 @@ from alignd.speech.vocabulary import Vocabulary
 _EDGE = r"[\p{Terminal_Punctuation}\p{Quotation_Mark}\p{Ps}\p{Pe}\p{Pd}…¿¡*_]"
 _CORE = regex.compile(rf"(?s){_EDGE}*+(.*(?!{_EDGE}).)?")
 _BREAK = regex.compile(r"[\p{Pd}\s/\\|…_,;:!?]+|\.\.+")
+_MOST_SPELLINGS = 8
 _LATIN = regex.compile(r"\p{Latin}")
-_SOUNDLESS = regex.compile(r"[[\p{P}\p{M}\p{C}\p{Sk}\p{So}\p{Lm}~]--[&%@#°§]]", regex.V1)
+_SOUNDLESS = regex.compile(r"[[\p{P}\p{M}\p{C}\p{Sk}\p{So}\p{Lm}~<>]--[&%@#°§]]", regex.V1)
 
 
 def is_foreign(word: str, vocabulary: Vocabulary) -> bool:
@@ -29,16 +30,22 @@ def _core(word: str) -> str:
     return match[1] or "" if match else ""
 
 
-def spell_loosely(word: str, vocabulary: Vocabulary) -> list[int] | None:
-    """Drops punctuation, parts words at dashes, and folds accents and scripts that the vocabulary lacks."""
-    parts = []
-    for part in spoken_form(unicodedata.normalize("NFC", word)).split():
-        if folded := "".join(_fold(character, vocabulary) for character in part):
-            labels = vocabulary.spell(folded)
-            if labels is None:
-                return None
-            parts.append(labels)
-    return vocabulary.join(parts)
+def spell_loosely(word: str, vocabulary: Vocabulary) -> list[tuple[int, ...]]:
+    """Its likeliest spellings: it drops punctuation, parts words at dashes, and folds what the vocabulary lacks."""
+    written = spoken_form(unicodedata.normalize("NFC", word)).split()
+    folded = filter(None, ("".join(_fold(character, vocabulary) for character in part) for part in written))
+    parts = [vocabulary.spellings(part, _MOST_SPELLINGS) for part in folded]
+    if not parts or not all(parts):
+        return []
+    # One part at a time departs from its shortest spelling.
+    usual = [part[0] for part in parts]
+    others = [
+        [*usual[:at], part[rank], *usual[at + 1 :]]
+        for rank in range(1, _MOST_SPELLINGS)
+        for at, part in enumerate(parts)
+        if rank < len(part)
+    ]
+    return [tuple(vocabulary.join(words)) for words in [usual, *others][:_MOST_SPELLINGS]]
 
 
 def _fold(character: str, vocabulary: Vocabulary) -> str:

@@ -13,8 +13,8 @@ _OPENING = r"[\p{Ps}\p{Pi}]"
 _WORD = regex.compile(
     rf"{_OPENING}{{0,4}}+(?={_UNSPACED})\X[\p{{P}}--{_OPENING}]*|(?:(?!{_OPENING}{{0,4}}+{_UNSPACED})\S)+", regex.V1
 )
-_NOTE = regex.compile(r"\[[^\[\]]*\]|<[^\s<>][^<>]*>")
-_SPOKEN = regex.compile(r"[\p{L}\p{N}\p{Sc}&%@+=°§×÷±]")
+_NOTE = regex.compile(r"\[[^\[\]]*\]|</?\p{L}[^<>]*>")
+_SPOKEN = regex.compile(r"[\p{L}\p{N}\p{Sc}&%@#+=°§×÷±]")
 _MARKUP = regex.compile(r"[{}/]|[^{}/]+")
 _LONGEST_WORD = 1000
 
@@ -50,9 +50,12 @@ class Transcript(NamedTuple):
 
 def read_transcript(texts: Sequence[str], markup: bool, most_words: int) -> Transcript:
     transcript = Transcript([], [], [])
+    # A note may run on to the next line.
+    blanked = _NOTE.sub(lambda note: note[0] if note[0].count("\0") > 1 else " " * len(note[0]), "\0".join(texts))
+    offset = 0
     for number, text in enumerate(texts, 1):
         first, said = len(transcript.words), []
-        without_notes = _NOTE.sub(lambda note: " " * len(note[0]), text)
+        without_notes, offset = blanked[offset : offset + len(text)], offset + len(text) + 1
         for found in _WORD.finditer(text):
             check_limit(len(transcript.words) + 1, most_words, "too_many_tokens", "words", "text")
             check_limit(len(found[0]), _LONGEST_WORD, "too_many_tokens", "characters in one word", "text")

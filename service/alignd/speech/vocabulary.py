@@ -4,9 +4,10 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 
-from alignd.errors import Invalid, quoted
+from alignd.errors import Invalid, check_limit, quoted
 
-WORD_START = "▁"
+_WORD_STARTS = "▁Ġ"  # SentencePiece's, and that of byte-pair vocabularies
+_LONGEST_WORD = 10_000
 _BLANKS = ("<pad>", "[pad]", "<blank>", "<blk>")
 _SPECIAL = re.compile(r"<[^<>]+>|\[[^\[\]]+\]")
 
@@ -18,8 +19,9 @@ class Vocabulary:
         self._pieces = {
             token: index for token, index in classes.items() if index != blank and not _SPECIAL.fullmatch(token)
         }
-        self._marks_starts = any(token.startswith(WORD_START) for token in self._pieces)
-        self.delimiter = None if self._marks_starts else self._pieces.get(" ", self._pieces.get("|"))
+        marks = (mark for mark in _WORD_STARTS if any(t.startswith(mark) and t != "Ġ" for t in self._pieces))
+        self._word_start = next(marks, "")
+        self.delimiter = None if self._word_start else self._pieces.get(" ", self._pieces.get("|"))
         self._alphabet = set("".join(self._pieces))
         self._longest = max(map(len, self._pieces), default=0)
 
@@ -33,14 +35,16 @@ class Vocabulary:
                     return form
         return None
 
-    def spell(self, word: str) -> list[int] | None:
-        """The fewest tokens that spell the word but for case, or None."""
+    def spellings(self, word: str, most: int) -> list[tuple[int, ...]]:
+        """The ways to spell the word but for case, those with the fewest tokens first."""
         fitted = "".join(self.fit(character) or character for character in unicodedata.normalize("NFC", word))
-        for start in (WORD_START, "") if self._marks_starts else ("",):
-            for form in (fitted, word, fitted.lower(), fitted.upper()):
-                if labels := self._segment(start + form):
-                    return labels
-        return None
+        found: list[tuple[int, ...]] = []
+        for start in (self._word_start, "") if self._word_start else ("",):
+            # In a script without spaces, a word is a character and need not start anything.
+            if not found or (len(word) == 1 and unicodedata.category(word) == "Lo"):
+                forms = (fitted, word, fitted.lower(), fitted.upper())
+                found += next(filter(None, (self._segment(start + form, most) for form in forms)), [])
+        return sorted(found, key=len)[:most]
 
     def join(self, words: Sequence[Sequence[int]]) -> list[int]:
         between = [] if self.delimiter is None else [self.delimiter]
@@ -49,37 +53,33 @@ class Vocabulary:
     def spell_literally(self, text: str, field: str) -> list[int]:
         words = []
         for word in text.replace("\ufeff", "").split():
-            labels = self.spell(word)
-            if labels is None:
+            check_limit(len(word), _LONGEST_WORD, "too_many_tokens", "characters in one word", field)
+            labels = self.spellings(word, 1)
+            if not labels:
                 lacking = next((c for c in unicodedata.normalize("NFC", word) if not self.fit(c)), None)
                 cause = f"lacks {lacking!r} (U+{ord(lacking):04X}), in" if lacking else "has no tokens that spell"
                 raise Invalid("unknown_character", f"the vocabulary {cause} the word {quoted(word)}", field)
-            words.append(labels)
+            words.append(labels[0])
         return self.join(words)
 
     def read(self, labels: Sequence[int]) -> str:
         """The text that these labels spell."""
         tokens = (" " if label == self.delimiter else self.tokens.get(label, "") for label in labels)
         text = "".join(token for token in tokens if not _SPECIAL.fullmatch(token))
-        return " ".join(text.replace(WORD_START, " ").split())
+        return " ".join(text.replace(self._word_start or " ", " ").split())
 
-    def _segment(self, text: str) -> list[int] | None:
-        # best[i] is the fewest tokens for text[i:], and where the first of them ends.
-        best = {len(text): (0, len(text))}
+    def _segment(self, text: str, most: int) -> list[tuple[int, ...]]:
+        if self._longest == 1:
+            return [tuple(map(self._pieces.__getitem__, text))] if self._alphabet.issuperset(text) else []
+        shortest: dict[int, list[tuple[int, ...]]] = {len(text): [()]}  # the spellings of text[i:]
         for start in reversed(range(len(text))):
-            for end in range(min(start + self._longest, len(text)), start, -1):
-                if end in best and text[start:end] in self._pieces:
-                    count = best[end][0] + 1
-                    if start not in best or count < best[start][0]:
-                        best[start] = count, end
-        if 0 not in best:
-            return None
-        labels, start = [], 0
-        while start < len(text):
-            end = best[start][1]
-            labels.append(self._pieces[text[start:end]])
-            start = end
-        return labels
+            ends = range(min(start + self._longest, len(text)), start, -1)
+            firsts = [(self._pieces[text[start:end]], end) for end in ends if text[start:end] in self._pieces]
+            shortest[start] = sorted(((label, *rest) for label, end in firsts for rest in shortest[end]), key=len)[
+                :most
+            ]
+            shortest.pop(start + self._longest, None)
+        return shortest[0]
 
 
 def read_vocabulary(tokens: Sequence[str] | Mapping[str, int], classes: int, blank: int | None) -> Vocabulary:
@@ -88,6 +88,11 @@ def read_vocabulary(tokens: Sequence[str] | Mapping[str, int], classes: int, bla
     size = max((index for _, index in listed), default=-1) + 1
     if size > classes:
         detail = f"the vocabulary has {size} classes, but the emissions have only {classes}"
+        raise Invalid("vocabulary_mismatch", detail, "vocabulary")
+    if sum(token.startswith("##") for token, _ in listed) > 1:
+        detail = (
+            "the vocabulary marks the inside of words with ##; it must mark their starts with ▁, or have | or a space"
+        )
         raise Invalid("vocabulary_mismatch", detail, "vocabulary")
     if blank is None:
         named = {token.lower(): index for token, index in listed}

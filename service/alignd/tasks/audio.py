@@ -31,6 +31,7 @@ from alignd.tasks.batching import check_cells, json_reply
 from alignd.tasks.text import read_graph
 
 _LONGEST_OPTION_BYTES = 4096
+_SILENT_PEAK = 1e-4
 
 
 class _Upload(NamedTuple):
@@ -119,6 +120,10 @@ def _listen(
         except StopIteration as finished:
             evidence: Evidence = finished.value
     check_cells(len(evidence.best) * len(text.plainest_labels()), limits)
+    if recording.peak < _SILENT_PEAK:
+        upload.warnings.append(
+            notice("silent_audio", "the audio is silent; if its channels cancel out, choose one with `channel`")
+        )
     if recording.damaged_packets:
         detail = f"{recording.damaged_packets} packets of the audio could not be read"
         upload.warnings.append(notice("damaged_audio", detail))

@@ -12,6 +12,7 @@ _SCALE = regex.compile(r"(?i)(thousand|[mb]illion|trillion)\p{P}*")
 _ROMAN = regex.compile(r"(?=[IVXLC]{2}|[VX])(C{0,3})(XC|XL|L?X{0,3})(IX|IV|V?I{0,3})")
 _ROMAN_VALUES = {"I": 1, "V": 5, "X": 10, "L": 50, "C": 100}
 _ADDRESS = regex.compile(r"(?i)\w\.(?:com|org|net|edu|gov|io|co)\b")
+_GROUP = regex.compile(r"\d{3}\p{P}*")
 _SIGN = "[" + "".join(CURRENCIES) + "]"
 _AMOUNT = r"(?=\.?\d)(?P<whole>\d{1,3}(?:,\d{3})+(?!\d)|\d*)(?:\.(?P<fraction>\d+))?"
 _LONGEST_INITIALISM = 5
@@ -39,7 +40,7 @@ def word_readings(word: str, before: str) -> list[str]:
         found += [say.name(number), say.ordinal(number)[0], f"the {say.ordinal(number)[0]}"]
     elif is_scale(word) and (sign := regex.search(_SIGN, before)):
         found = [*(f"{key} {unit}" for unit in CURRENCIES[sign[0]][0]), word]
-    if core.isupper() and core.isalpha() and 1 < len(core) <= _LONGEST_INITIALISM and not before.isupper():
+    if core.isupper() and core.isalpha() and 1 < len(core) <= _LONGEST_INITIALISM:
         found.append(" ".join(core))
     return found
 
@@ -52,6 +53,13 @@ def parts(word: str, before: str, after: str) -> list[list[str]]:
         return [[nth, f"the {nth}", f"{nth} of", f"the {nth} of", say.name(int(day[1]))]]
     if is_scale(after) and (money := regex.fullmatch(rf"\p{{P}}*{_SIGN}{_AMOUNT}", word)):
         return [_amount(money)]  # the unit follows the next word
+    if _GROUP.fullmatch(word) and before.isdecimal():  # the 000 of "10 000"
+        rest = int(word[:3])
+        tails = ["", "and"] if rest else [""]
+        said = [
+            f"{scale} {link} {say.name(rest) if rest else ''}" for scale in ("thousand", "million") for link in tails
+        ]
+        return [[*say.integer(word[:3]), *said, *([] if rest else [""])]]
     found, position = [], 0
     while position < len(word):
         match, read = next((m, read) for pattern, read in _RULES if (m := pattern.match(word, position)))
@@ -68,7 +76,10 @@ def _is_month(word: str) -> bool:
 def _amount(match: Match) -> list[str]:
     whole = match["whole"].replace(",", "")
     if match["fraction"]:
-        return say.decimal(whole, match["fraction"])
+        is_time = len(match["fraction"]) == 2 and int(match["fraction"]) < 60 and 0 < len(whole) < 3 and int(whole) < 25
+        return say.decimal(whole, match["fraction"]) + (
+            say.clock(int(whole), int(match["fraction"])) if is_time else []
+        )
     return say.count(whole) if "," in match["whole"] else say.integer(whole)
 
 
@@ -118,7 +129,10 @@ def _letters(match: Match) -> list[str]:
 _RULES: list[tuple[regex.Pattern[str], Callable[[Match], list[str]]]] = [
     (regex.compile(pattern, regex.I | regex.S), read)
     for pattern, read in [
-        (rf"(?P<sign>{_SIGN}){_AMOUNT}(?P<scale>(?:bn|[kmbt])\b)?|{_AMOUNT}(?P<sign>{_SIGN})(?!\d)", _money),
+        (
+            rf"(?:US|CA|AU|NZ|[ACU])?(?P<sign>{_SIGN}){_AMOUNT}(?P<scale>(?:bn|[kmbt])\b)?|{_AMOUNT}(?P<sign>{_SIGN})(?!\d)",
+            _money,
+        ),
         (r"(?:(?P<year>\d{4})-(?P<a>\d\d)-(?P<b>\d\d)|(?P<a>\d\d?)[/.](?P<b>\d\d?)[/.](?P<year>\d{4}))(?!\d)", _date),
         (r"([01]?\d|2[0-4]):([0-5]\d)(?!\d)", lambda m: say.clock(int(m[1]), int(m[2]))),
         (r"(\d{1,3}(?:,\d{3}){1,3}|\d{1,12})(?:st|nd|rd|th)\b", lambda m: say.ordinal(int(m[1].replace(",", "")))),

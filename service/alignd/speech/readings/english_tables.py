@@ -49,7 +49,8 @@ UNITS = _table(
 SYMBOLS = _table(
     """% percent, per cent; ‰ per mille; & and; @ at; + plus; = equals, is; × times, by; ÷ divided by; − minus;
     ± plus or minus; # number, hashtag, hash; § section; ° degree(s); °c degree(s) celsius, degrees, degrees c;
-    °f degree(s) fahrenheit, degrees; ¢ cent(s); ~ about, approximately; № number"""
+    °f degree(s) fahrenheit, degrees; ¢ cent(s); ~ about, approximately; № number;
+    < less than, under, ; > more than, greater than, over, """
 )
 
 # The unit, and the hundredth part of it.

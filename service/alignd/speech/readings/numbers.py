@@ -7,6 +7,12 @@ from unicode_rbnf import FormatPurpose, RbnfEngine
 from unicode_rbnf.engine import RbnfError
 
 LONGEST_NUMBER = 15  # digits; a longer one is read digit by digit
+# Other tags for the same languages, such as the three-letter ones that multilingual models use.
+_ALIASES = """nb:no afr:af amh:am ara:ar aze:az bel:be bos:bs bul:bg cat:ca ces:cs cmn:zh cym:cy dan:da deu:de
+ell:el eng:en epo:eo est:et fas:fa fin:fi fra:fr fre:fr ger:de gle:ga heb:he hin:hi hrv:hr hun:hu hye:hy ind:id
+isl:is ita:it jpn:ja kat:ka kaz:kk khm:km kir:ky kor:ko lao:lo lav:lv lit:lt ltz:lb mkd:mk mlt:mt msa:ms mya:my
+nep:ne nld:nl nno:nn nob:no nor:no pol:pl por:pt ron:ro rus:ru slk:sk slv:sl spa:es sqi:sq srp:sr swa:sw swe:sv
+swh:sw tam:ta tgl:fil tha:th tur:tr ukr:uk vie:vi zho:zh zul:zu"""
 _MOST_FORMS = 10
 _GROUPED = re.compile(r"\d{1,3}(?:([.,'’])\d{3})(?:\1\d{3})*")
 _DECIMAL = re.compile(r"(.*\d)[.,](\d+)")
@@ -14,7 +20,9 @@ _DECIMAL = re.compile(r"(.*\d)[.,](\d+)")
 
 @functools.cache
 def _languages() -> dict[str, str]:
-    return {name.lower(): name for name in RbnfEngine.get_supported_languages()} | {"nb": "no"}
+    return {name.lower(): name for name in RbnfEngine.get_supported_languages()} | dict(
+        pair.split(":") for pair in _ALIASES.split()
+    )
 
 
 def known_language(tag: str) -> str:

@@ -1,0 +1,1 @@
+"""The service under load, on loopback. It runs in the development environment."""
