@@ -62,9 +62,8 @@ def main() -> None:
     with Server("--model", "none", env={"ALIGND_MAX_QUEUE_REQUESTS": "64"}) as server:
         for connections in (64, 640) * 2:
             load, figures = measure(server, lambda count=connections: run_wrk(server.url, "align", count, SECONDS))
-            print(
-                f"{connections} connections, room for 64: {load.good_per_second:,.0f} good a second, {load.refused} refused | {figures}"
-            )
+            rates = f"{load.good_per_second:,.0f} good a second, {load.refused} refused"
+            print(f"{connections} connections, room for 64: {rates} | {figures}")
 
 
 if __name__ == "__main__":

@@ -35,8 +35,6 @@ def test_the_last_copy_is_as_exact_as_the_first():
     result = check_form(events(future.result())[-1][1], text)
     errors = np.abs(edges(result).reshape(copies, -1, 2) - np.arange(copies)[:, None, None] * len(clip) / RATE - once)
     slowest = {name: f"{1000 * np.percentile(times, 99):.1f} ms" for name, times in waits.items()}
-    print(
-        f"{(max(held) - held[0]) / 1e6:.0f} MB above idle; 99th percentiles {slowest}; edges off by {errors.mean():.4f} s"
-    )
+    print(f"{(max(held) - held[0]) / 1e6:.0f} MB above idle; edges off by {errors.mean():.4f} s; p99 {slowest}")
     assert max(errors[:10].mean(), errors[-10:].mean()) < 0.02 and not result["warnings"]
     assert max(held) - held[0] < 1.5e9

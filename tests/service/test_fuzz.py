@@ -22,11 +22,8 @@ from tests.service.spelling import LETTERS, saying
 from tests.service.test_subtitles import GRID, SRT, VTT
 
 PIECES = [
-    *(
-        text.encode()
-        for text in ['"', ',', ':', '{', '}', '[', ']', '(', ')', '/', '*', '@', '<', '>', '-', '.', '0', '9', 'e', '\\', '\n', '\r', '\t', 'é', '語', '́', '\ufeff', '½', '٣', '²', '$', '%', ';;', '-->', 'null']
-    ),
-    *(b" ", b"\0", b"\xff", b"-1", b"1e999", b"NaN", b"9" * 30, b"\\ud800", b"true", b"[]", b"{}"),
+    *map(str.encode, '",:{}[]()/*@<>-.09e\\ \n\r\t\0é語\u0301\ufeff½٣²$%'),
+    *(b"\xff", b"-1", b"1e999", b"NaN", b"9" * 30, b"\\ud800", b"true", b"null", b"[]", b"{}", b";;", b"-->"),
 ]
 SCORES = np.arange(12, dtype=np.float32).reshape(4, 3)
 WORDS = "In 1984, { Dr. / Mr } X paid $1.50 * at 9:05pm, 3/4 [sighs]\nof 22nd 2021-03-04 50%"
