@@ -8,27 +8,30 @@ from alignd.cli.terminal import waiting
 from alignd.client import Client
 from alignd.errors import StartError
 
-# Someone is waiting, and a wrong address should not take long to show.
-_RETRIES = 4
+# Where someone is waiting, a wrong address should show in seconds. A long run sits out a server's restart.
+_RETRIES, _PATIENT_RETRIES = 4, 7
 
 
 @contextmanager
-def audio_engine(server: str | None, api_key: str | None, model: str | None, device: str | None) -> Iterator[Client]:
+def audio_engine(
+    server: str | None, api_key: str | None, model: str | None, device: str | None, patient: bool = False
+) -> Iterator[Client]:
     if server and device:
         raise StartError("--device chooses among this machine's devices, so it cannot go with --server")
-    with _remote(server, api_key) if server else _own(True, model=model and [model], device=device) as client:
+    own = _own(True, model=model and [model], device=device)
+    with _remote(server, api_key, _PATIENT_RETRIES if patient else _RETRIES) if server else own as client:
         yield client
 
 
 @contextmanager
 def text_engine(server: str | None, api_key: str | None) -> Iterator[Client]:
-    with _remote(server, api_key) if server else _own(False, model=[], device="cpu", workers=1) as client:
+    with _remote(server, api_key, _RETRIES) if server else _own(False, model=[], device="cpu", workers=1) as client:
         yield client
 
 
-def _remote(server: str, api_key: str | None) -> Client:
+def _remote(server: str, api_key: str | None, retries: int) -> Client:
     try:
-        return Client(server, api_key=api_key, retries=_RETRIES)
+        return Client(server, api_key=api_key, retries=retries)
     except ValueError as error:
         raise StartError(str(error)) from None
 

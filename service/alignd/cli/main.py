@@ -8,6 +8,7 @@ import typer
 import alignd
 from alignd.cli.align import align
 from alignd.cli.build import build
+from alignd.cli.corpus import corpus
 from alignd.cli.doctor import doctor
 from alignd.cli.serve import serve
 from alignd.cli.wer import wer
@@ -15,7 +16,7 @@ from alignd.errors import AligndError, StartError
 from alignd.logs import configure_logging
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (align, wer, serve, build, doctor):
+for command in (align, corpus, wer, serve, build, doctor):
     app.command()(command)
 
 
@@ -34,6 +35,7 @@ def _options(
     \b
     Examples:
       alignd align talk.mp3 talk.txt -o talk.srt
+      alignd corpus recordings/ -o aligned/
       alignd wer ref.txt hyp.txt --diff
       alignd serve
     """

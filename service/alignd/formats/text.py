@@ -1,7 +1,9 @@
 """Text files, in the encodings that people save them in."""
 
 import codecs
+import io
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import charset_normalizer
@@ -43,6 +45,16 @@ def read_text(data: bytes, field: str) -> Decoded:
         detail = f"{field} is not a text file: character {found.start()} is the control code {ord(found[0]):#04x}"
         raise Invalid("bad_encoding", detail, field)
     return Decoded(_LINE_END.sub("\n", text.replace("\ufeff", "").removesuffix("\x1a")), guessed)
+
+
+def split_lines(file: io.BufferedReader) -> Iterator[bytes]:
+    """The lines of a file too large to hold, each ready for `read_text`."""
+    head = file.peek(4096)[:4096]
+    wide = _unicode_encoding(head)
+    # Latin-1 passes bytes through, so that a line in another encoding spoils no other.
+    reading, writing = (wide, "utf-8") if wide and wide != "utf-8" else ("latin-1", "latin-1")
+    for line in io.TextIOWrapper(file, reading, errors="replace"):
+        yield line.encode(writing)
 
 
 def _unicode_encoding(data: bytes) -> str | None:

@@ -1,0 +1,151 @@
+"""alignd corpus"""
+
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from alignd.cli import flags
+from alignd.errors import StartError
+
+if TYPE_CHECKING:
+    from alignd.client import ApiError
+    from alignd.corpus.job import Outcome
+    from alignd.corpus.ledger import Ledger
+    from alignd.corpus.run import Summary
+
+_SECONDS_BETWEEN_LINES = 60
+_MOST_DOUBTS_SHOWN = 5
+
+
+def corpus(
+    source: Annotated[
+        Path,
+        Argument(metavar="MANIFEST|FOLDER", help="Audio with .txt or .lab beside it, JSON Lines, or metadata.csv."),
+    ],
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Where the results and the report go.")],
+    format: Annotated[
+        list[str] | None, Option(metavar="json|textgrid|ctm|srt|vtt", help="Repeatable.  [default: json]")
+    ] = None,
+    clips: Annotated[bool, Option("--clips", help="Also cut a WAV file for each sure line, and list them.")] = False,
+    min_confidence: Annotated[
+        float, Option(metavar="P", min=0, max=1, help="Below this an item is doubtful, and a line gets no clip.")
+    ] = 0.8,
+    shard: Annotated[str, Option(metavar="I/N", help="Do only part I of N, counted from 1.")] = "1/1",
+    jobs: Annotated[
+        int | None,
+        Option(metavar="N", min=1, max=100, help="Requests at a time to each server.  [default: 3 a device]"),
+    ] = None,
+    json: Annotated[bool, Option("--json", help="Print the summary as JSON.")] = False,
+    include: flags.AudioInclude = None,
+    language: flags.Language = None,
+    channel: flags.Channel = None,
+    text_format: flags.TextFormat = None,
+    tier: flags.Tier = None,
+    strict: flags.Strict = False,
+    markup: flags.Markup = False,
+    model: flags.Model = None,
+    device: flags.Device = None,
+    server: Annotated[
+        list[str] | None, Option(metavar="URL", envvar="ALIGND_SERVER", help="Use this server; repeat for more.")
+    ] = None,
+    api_key: flags.ApiKey = None,
+) -> None:
+    """Align many recordings. Run it again to resume.
+
+    \b
+    Examples:
+      alignd corpus recordings/ -o aligned/ --format textgrid
+      alignd corpus chapters.jsonl -o tts/ --clips
+      alignd corpus LJSpeech-1.1/ -o aligned/ --shard 1/4 --server http://localhost:8000
+    """
+    from dataclasses import asdict
+    from json import dumps
+
+    from alignd.cli import terminal
+    from alignd.cli.engine import audio_engine
+    from alignd.corpus import run
+    from alignd.corpus.item import Shard
+    from alignd.corpus.job import SUFFIXES, Recipe
+    from alignd.corpus.ledger import Ledger
+    from alignd.corpus.listing import list_items
+    from alignd.corpus.store import open_store
+    from alignd.schemas.audio import AudioRequest
+
+    formats, part = sorted(flags.split_names(format)) or ["json"], Shard(*_read_shard(shard))
+    if unknown := [kind for kind in formats if kind not in SUFFIXES]:
+        raise StartError(f"--format is {unknown[0]!r}: it should be one of {', '.join(SUFFIXES)}")
+    text = {"language": language, "text_format": text_format, "tier": tier, "strict": strict, "markup": markup}
+    options = flags.checked(AudioRequest, include=sorted(flags.split_names(include)), channel=channel, **text)
+    if output.resolve() == (source if source.is_dir() else source.parent).resolve():
+        raise StartError(f"{output} is the corpus's own folder, where results could replace its files; choose another")
+    items = list_items(source, output)
+    if (first := next(items, None)) is None:
+        raise StartError(f"{source} has no recordings")
+    with ExitStack() as stack:
+        with terminal.waiting("Listing"):
+            ledger = stack.enter_context(closing(Ledger(filter(part.holds, chain([first], items)))))
+        store = stack.enter_context(open_store(output, part))
+        servers = {
+            url or "this machine": stack.enter_context(audio_engine(url, api_key, model, device, patient=True))
+            for url in server or [""]
+        }
+        crew = run.gather(servers, model if server else None, jobs)
+        recipe = Recipe(options | {"model": crew.model}, formats, clips, min_confidence, crew.version)
+        with terminal.progress_bar("Aligning") as progress:
+            watcher = _Watcher(ledger.total, progress)
+            summary = run.run(ledger, store, part, recipe, crew.clients, watcher.on_outcome, watcher.on_outage)
+        terminal.show([dumps(asdict(summary))] if json else _summary(summary, ledger))
+    raise Exit(1 if summary.failed else 0)
+
+
+def _read_shard(text: str) -> tuple[int, int]:
+    found = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text.strip())
+    if not found or not 1 <= int(found[1]) <= int(found[2]):
+        raise StartError(f"--shard is {text!r}: it should be I/N with I from 1 to N, such as 2/4")
+    return int(found[1]), int(found[2])
+
+
+class _Watcher:
+    """Tells of failures as they come and, where there is no bar, of progress now and then."""
+
+    def __init__(self, total: int, progress: Callable[[float, float], None]) -> None:
+        from alignd.cli.terminal import note
+
+        self._total, self._progress, self._note = total, progress, note
+        self._done, self._told_at = 0, time.monotonic()
+        self._outages: set[str] = set()
+
+    def on_outcome(self, outcome: "Outcome") -> None:
+        self._done += 1
+        self._progress(self._done, self._total)
+        if error := outcome.row.get("error"):
+            self._note(f"{outcome.row['id']}: {error['detail']} ({error['code']})")
+        if not sys.stderr.isatty() and time.monotonic() > self._told_at + _SECONDS_BETWEEN_LINES:
+            self._told_at = time.monotonic()
+            self._note(f"{self._done:,} of {self._total:,} items")
+
+    def on_outage(self, error: "ApiError") -> None:
+        if error.detail not in self._outages:
+            self._outages.add(error.detail)
+            self._note(f"warning: {error}")
+
+
+def _summary(summary: "Summary", ledger: "Ledger") -> Iterator[str]:
+    minutes, seconds = divmod(round(summary.audio_seconds), 60)
+    length = f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    counts = f"{summary.ok:,} ok, {summary.doubtful:,} doubtful, {summary.failed:,} failed"
+    yield f"{summary.items:,} items, {length} of audio: {counts}"
+    if summary.already_done:
+        yield f"{summary.already_done:,} were already done"
+    for row in islice((row for row in ledger.ranked() if row["status"] == "doubtful"), _MOST_DOUBTS_SHOWN):
+        yield f"  {row['confidence']:.2f}  {row['id']}  {', '.join(each['code'] for each in row['warnings'])}".rstrip()
+    if summary.clips_manifest:
+        yield f"{summary.clips:,} clips: {summary.clips_manifest}"
+    yield f"Report: {summary.report}"

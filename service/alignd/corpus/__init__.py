@@ -1,0 +1,1 @@
+"""Aligns many recordings into a folder, through any number of servers."""

@@ -1,0 +1,168 @@
+"""What is done for one item: see whether it is finished, and else align it and write its files."""
+
+import errno
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+
+from alignd.client import ApiError, Client
+from alignd.corpus.clips import cuts
+from alignd.corpus.item import Item
+from alignd.corpus.sound import open_sound
+from alignd.corpus.store import Json, Receipt, Store
+from alignd.errors import AligndError, Invalid
+from alignd.schemas.audio import AudioResult
+
+REPORT_VERSION = 1
+SUFFIXES = {"json": ".json", "textgrid": ".TextGrid", "ctm": ".ctm", "srt": ".srt", "vtt": ".vtt"}
+
+# These speak of the server and not of the item.
+_OUTAGES = None, 401, 403, 404, 429, 502, 503
+_DOUBTS = "low_confidence", "missing_words", "unmatched_speech", "language_mismatch", "damaged_audio"
+_NAME_FAULTS = errno.ENAMETOOLONG, errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.EINVAL
+# A manifest's duration of a whole file is rounded.
+_ROUNDING_SECONDS = 0.1
+
+
+class Recipe(NamedTuple):
+    """All that decides an item's files, beside the item."""
+
+    options: dict[str, Any]  # of the route, with the model
+    formats: list[str]
+    clips: bool
+    least_confidence: float
+    version: str  # of the server
+
+
+class Outcome(NamedTuple):
+    row: Json  # of the report
+    clips: list[Json]
+    was_finished: bool = False
+
+
+class Job:
+    def __init__(self, recipe: Recipe, store: Store) -> None:
+        self._recipe, self._store = recipe, store
+
+    def run(self, item: Item, client: Client) -> Outcome:
+        """Raises ApiError if the server is out of service, and OSError if the output folder is."""
+        row: Json = {"version": REPORT_VERSION, "id": item.id, "status": "failed", "audio": item.audio or None}
+        row |= {name: value for name, value in (("offset", item.offset), ("line", item.line)) if value}
+        try:
+            receipt, was_finished = self._receipt(item, client)
+        except (AligndError, ApiError) as error:
+            if isinstance(error, ApiError) and error.status in _OUTAGES:
+                raise
+            return Outcome(row | {"error": {"code": error.code, "detail": error.detail}}, [])
+        findings = receipt.findings
+        has_doubts = any(warning["code"] in _DOUBTS for warning in findings["warnings"])
+        status = "doubtful" if has_doubts or findings["confidence"] < self._recipe.least_confidence else "ok"
+        return Outcome(row | {"status": status} | findings, receipt.clips, was_finished)
+
+    def _receipt(self, item: Item, client: Client) -> tuple[Receipt, bool]:
+        if item.fault:
+            raise Invalid(*item.fault)
+        with _reading():
+            text = Path(item.text_path).read_bytes() if item.text_path else (item.text or "").encode()
+            fingerprint = self._fingerprint(item, os.stat(item.audio), text)
+        if receipt := self._store.finished(item.id, fingerprint):
+            return receipt, True
+        with _reading():
+            audio = _upload(item)
+            options: Json = self._recipe.options | {"include": self._included()}
+            result = client.align_audio(audio, text, **options)
+        try:
+            return self._write(item, result, fingerprint), False
+        except OSError as error:
+            if error.errno not in _NAME_FAULTS:
+                raise
+            raise Invalid("bad_id", f"its files cannot be given their names: {error.strerror}") from None
+
+    def _included(self) -> list[str]:
+        return [*self._recipe.options["include"], *(kind for kind in self._recipe.formats if kind != "json")]
+
+    def _fingerprint(self, item: Item, audio: os.stat_result, text: bytes) -> str:
+        """The audio is not read, so that a resumed run gets past a finished terabyte at once."""
+        recipe = self._recipe if self._recipe.clips else self._recipe._replace(least_confidence=0)
+        name = os.path.basename(item.audio)
+        facts = [recipe, name, audio.st_size, audio.st_mtime_ns, item.offset, item.duration]
+        return hashlib.sha256(json.dumps(facts, sort_keys=True).encode() + text).hexdigest()
+
+    def _write(self, item: Item, result: AudioResult, fingerprint: str) -> Receipt:
+        texts: dict[str, str] = dict((result.files or {}).items())
+        texts["json"] = result.model_dump_json(exclude_unset=True, exclude={"files"}) + "\n"
+        self._store.begin(item.id)
+        names = {kind: item.id + SUFFIXES[kind] for kind in self._recipe.formats}
+        sizes = {name: self._store.write(name, [texts[kind].encode()]) for kind, name in names.items()}
+        findings = _findings(item, result) | {"outputs": list(sizes)}
+        clips = []
+        if self._recipe.clips:
+            clips = list(self._write_clips(item, result, sizes))
+            findings["clips"] = len(clips)
+        receipt = Receipt(fingerprint, sizes, findings, clips)
+        self._store.finish(item.id, receipt)
+        return receipt
+
+    def _write_clips(self, item: Item, result: AudioResult, sizes: dict[str, int]) -> Iterator[Json]:
+        """Adds each to `sizes`. An earlier run's go first, since the lines may have changed."""
+        folder, stem = f"clips/{item.id}", PurePosixPath(item.id).name
+        for old in (self._store.folder / folder).glob("*.wav"):
+            if re.fullmatch(rf"{re.escape(stem)}-\d{{4,}}\.wav", old.name):
+                old.unlink()
+        with open_sound(item.audio) as sound:
+            for cut in cuts(result, self._recipe.least_confidence):
+                start, end = round(item.offset + cut.start, 6), round(item.offset + cut.end, 6)
+                data, seconds = sound.wav(start, end, self._recipe.options.get("channel"))
+                name = f"{folder}/{stem}-{cut.number:04}.wav"
+                sizes[name] = self._store.write(name, [data])
+                yield {
+                    "audio_filepath": name,
+                    "duration": round(seconds, 6),
+                    "text": cut.text,
+                    "confidence": cut.confidence,
+                    "source_id": item.id,
+                    "source_start": start,
+                }
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Invalid("unreadable_file", f"{error.filename or 'the audio'}: {error.strerror}") from None
+    except ValueError as error:  # a zero byte in a path, or half a character in a text
+        raise Invalid("bad_manifest", f"its path or text cannot be used: {error}") from None
+
+
+def _upload(item: Item) -> Path | tuple[str, bytes]:
+    """Only the stretch that an item names is sent."""
+    if not item.offset and item.duration is None:
+        return Path(item.audio)
+    with open_sound(item.audio) as sound:
+        if not item.offset and item.duration and sound.seconds and sound.seconds < item.duration + _ROUNDING_SECONDS:
+            return Path(item.audio)
+        if sound.seconds and item.offset >= sound.seconds + _ROUNDING_SECONDS:
+            raise Invalid("bad_manifest", f"offset is {item.offset:g} s, but the audio has {sound.seconds:.2f} s")
+        data, _ = sound.wav(item.offset, item.duration and item.offset + item.duration)
+    return f"{PurePosixPath(item.id).name}.wav", data
+
+
+def _findings(item: Item, result: AudioResult) -> Json:
+    warnings = [warning.model_dump() for warning in result.warnings]
+    if item.guessed_encoding:
+        detail = f"its line is not Unicode, and was read as {item.guessed_encoding}"
+        warnings.append({"code": "guessed_encoding", "detail": detail})
+    return {
+        "confidence": result.confidence,
+        "duration": result.duration,
+        "words": len(result.words),
+        "missing_words": sum(word.status == "missing" for word in result.words),
+        "unmatched_seconds": round(sum((each.end or 0) - (each.start or 0) for each in result.unmatched), 3) + 0.0,
+        "warnings": warnings,
+    }

@@ -1,0 +1,88 @@
+"""The output folder. Each file appears whole or not at all, and an item's receipt is written after its files."""
+
+import fcntl
+import json
+import os
+import shutil
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from alignd.corpus.item import Shard
+from alignd.errors import StartError
+
+Json = dict[str, Any]
+
+RECEIPT_VERSION = 1
+_STATE = ".alignd"
+
+
+class Receipt(NamedTuple):
+    """What a finished item was made from, and what came of it."""
+
+    fingerprint: str
+    sizes: dict[str, int]  # of its files, so that one which was deleted, or emptied by a power cut, is noticed
+    findings: Json
+    clips: list[Json]
+
+
+class Store:
+    def __init__(self, folder: Path, scratch: Path) -> None:
+        self.folder, self._scratch = folder, scratch
+
+    def write(self, name: str, pieces: Iterable[bytes]) -> int:
+        """Returns the file's size."""
+        draft, path = self._scratch / str(threading.get_ident()), self.folder / name
+        with draft.open("wb") as file:
+            size = sum(map(file.write, pieces))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        os.replace(draft, path)
+        return size
+
+    def write_lines(self, name: str, rows: Iterable[Json]) -> None:
+        # A file name that is not UTF-8 comes out as the escapes that JSON has for it.
+        self.write(name, (f"{json.dumps(row, ensure_ascii=False)}\n".encode(errors="backslashreplace") for row in rows))
+
+    def finished(self, item_id: str, fingerprint: str) -> Receipt | None:
+        """A file that was edited since is kept, for that may be a person's correction."""
+        try:
+            stored = json.loads((self.folder / _receipt_name(item_id)).read_bytes())
+            receipt = Receipt(*(stored[name] for name in Receipt._fields))
+            if (stored["version"], receipt.fingerprint) != (RECEIPT_VERSION, fingerprint):
+                return None
+            is_whole = all((self.folder / name).stat().st_size or not size for name, size in receipt.sizes.items())
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
+        return receipt if is_whole else None
+
+    def begin(self, item_id: str) -> None:
+        """From here until `finish`, the item's files may be of two runs."""
+        (self.folder / _receipt_name(item_id)).unlink(missing_ok=True)
+
+    def finish(self, item_id: str, receipt: Receipt) -> None:
+        self.write_lines(_receipt_name(item_id), [{"version": RECEIPT_VERSION, **receipt._asdict()}])
+
+
+@contextmanager
+def open_store(folder: Path, shard: Shard) -> Iterator[Store]:
+    """Shards may share a folder. The system lifts a shard's lock however its run ends."""
+    scratch = folder / _STATE / f"drafts{shard.suffix}"
+    scratch.parent.mkdir(parents=True, exist_ok=True)
+    with (folder / _STATE / f"lock{shard.suffix}").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise StartError(f"another run is writing to {folder}; to share the work, give each a --shard") from None
+        except OSError:  # some cluster file systems have no locks
+            pass
+        scratch.mkdir(exist_ok=True)
+        try:
+            yield Store(folder, scratch)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _receipt_name(item_id: str) -> str:
+    return f"{_STATE}/receipts/{item_id}.json"
