@@ -30,7 +30,9 @@ def peer(kind: str, job: str) -> Iterator[str]:
         return False
 
     with subprocess.Popen(
-        [ROOT / ".venv-bench/bin/python", Path(__file__).with_name("peers.py"), kind, str(port)]
+        [ROOT / ".venv-bench/bin/python", Path(__file__).with_name("peers.py"), kind, str(port)],
+        stderr=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
     ) as process:
         try:
             wait_for(answers, kind)
@@ -46,7 +48,7 @@ def best(urls: list[str], job: str, connections: int) -> list[Load]:
     return [max(loads) for loads in zip(*rounds, strict=True)]
 
 
-def main() -> None:
+def beside_peers() -> None:
     print("| route | alignd | FastAPI | ratio | mosec | ratio |\n|---|--:|--:|--:|--:|--:|")
     with Server("--model", "none") as server, peer("fastapi", "wer") as plain:
         for job in BODIES:
@@ -59,12 +61,16 @@ def main() -> None:
             )
         alone, its = (load.median_ms for load in best([server.url, plain], "align", 1))
         print(f"\nOne connection, median /v1/align: {alone:.2f} ms against FastAPI's {its:.2f} ms ({alone / its:.2f})")
+
+
+def overloaded() -> None:
     with Server("--model", "none", env={"ALIGND_MAX_QUEUE_REQUESTS": "64"}) as server:
         for connections in (64, 640) * 2:
-            load, figures = measure(server, lambda count=connections: run_wrk(server.url, "align", count, SECONDS))
+            load, figures = measure(server, lambda count=connections: run_wrk(server.url, "align", count, 2 * SECONDS))
             rates = f"{load.good_per_second:,.0f} good a second, {load.refused} refused"
             print(f"{connections} connections, room for 64: {rates} | {figures}")
 
 
 if __name__ == "__main__":
-    main()
+    beside_peers()
+    overloaded()

@@ -3,9 +3,11 @@
 import os
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
+from alignd.pool.admission import Admission
 from alignd.pool.cpus import usable_cpus
 from tests.service.harness import Server, padded, refusal, send_raw, wait_for
 
@@ -54,6 +56,13 @@ def test_a_full_queue_answers_429(small):
         assert int(response.headers["retry-after"]) > 0
         assert [future.result()["errors"] for future in futures] == [1] * 4
     assert small.info()["queue"] == {"requests": 0, "bytes": 0}
+
+
+def test_refusals_are_paced_only_when_there_are_many(monkeypatch):
+    monkeypatch.setattr("alignd.pool.admission.time", SimpleNamespace(monotonic=lambda: 100.0))
+    admission = Admission(1, 1)
+    delays = [admission.refusal_delay() for _ in range(1000)]
+    assert delays[0] == 0 and delays == sorted(delays) and delays[-1] == 1
 
 
 def test_bytes_count_while_they_arrive_and_go_with_their_client(small):

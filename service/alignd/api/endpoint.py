@@ -12,7 +12,7 @@ from alignd.api.observer import Observer
 from alignd.api.replies import EventStream, send_reply
 from alignd.api.routes import JobRoute
 from alignd.api.watch import Exchange, Watch
-from alignd.errors import AligndError, Unavailable, Unreadable
+from alignd.errors import AligndError, Busy, Unavailable, Unreadable
 from alignd.pool.admission import Admission, Place
 from alignd.pool.pool import Pool
 from alignd.pool.ticket import Ticket
@@ -38,6 +38,8 @@ class JobEndpoint(NamedTuple):
             ticket = await self._run(headers, receive, stream)
         except AligndError as error:
             self.observer.record(error.status, request_id)
+            if isinstance(error, Busy):
+                await asyncio.sleep(self.admission.refusal_delay())
             return await send_reply(send, Reply.of_error(error), extra)
         reply = ticket.reply.result()
         timing = self.observer.record(reply.status, request_id, ticket)

@@ -1,14 +1,24 @@
 """The bound on what the server holds: requests that are arriving, queued or running, and their bytes."""
 
+import time
 from types import TracebackType
 
 from alignd.errors import Busy
+
+_REFUSALS_A_SECOND, _LONGEST_DELAY_SECONDS = 200, 1.0
 
 
 class Admission:
     def __init__(self, most_requests: int, most_bytes: int) -> None:
         self.most_requests, self.most_bytes = most_requests, most_bytes
         self.requests = self.bytes = 0
+        self._next_refusal = 0.0
+
+    def refusal_delay(self) -> float:
+        """Callers who try again at once would leave no time for any work, so refusals are paced. A few go at once."""
+        now = time.monotonic()
+        self._next_refusal = min(max(self._next_refusal + 1 / _REFUSALS_A_SECOND, now), now + _LONGEST_DELAY_SECONDS)
+        return self._next_refusal - now
 
 
 class Place:
