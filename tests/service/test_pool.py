@@ -62,7 +62,7 @@ def test_refusals_are_paced_only_when_there_are_many(monkeypatch):
     monkeypatch.setattr("alignd.pool.admission.time", SimpleNamespace(monotonic=lambda: 100.0))
     admission = Admission(1, 1)
     delays = [admission.refusal_delay() for _ in range(1000)]
-    assert delays[0] == 0 and delays == sorted(delays) and delays[-1] == 1
+    assert delays[0] == 0 and delays == sorted(delays) and delays[-1] == 2
 
 
 def test_bytes_count_while_they_arrive_and_go_with_their_client(small):

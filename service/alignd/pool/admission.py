@@ -5,7 +5,7 @@ from types import TracebackType
 
 from alignd.errors import Busy
 
-_REFUSALS_A_SECOND, _LONGEST_DELAY_SECONDS = 200, 1.0
+_REFUSALS_A_SECOND, _LONGEST_DELAY_SECONDS = 200, 2.0
 
 
 class Admission:
