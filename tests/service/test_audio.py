@@ -101,6 +101,8 @@ def test_a_transcript_file_as_people_save_it(listener, encoding):
 def test_a_wrong_or_short_transcript_is_flagged(listener, plain):
     wrong = listener.align(SAMPLE_WAV, "Pack my box with five dozen liquor jugs before you judge my vow")
     assert wrong["confidence"] < 0.5 and "low_confidence" in [warning["code"] for warning in wrong["warnings"]]
+    longer = listener.align(encode(SAMPLE[:RATE]), "Pack my box with five dozen liquor jugs. " * 3)
+    assert longer["confidence"] < 0.1 and "low_confidence" in [warning["code"] for warning in longer["warnings"]]
     short = listener.align(SAMPLE_WAV, "Every word has a beginning", include="recognition")
     assert_near(edges(short), edges(plain)[:5])
     assert " ".join(part["heard"] for part in short["unmatched"]).split() == short["recognition"]["text"].split()[5:]

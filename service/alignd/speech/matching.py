@@ -54,7 +54,6 @@ class Match(NamedTuple):
 
 
 def match(text: TranscriptGraph, evidence: Evidence, device: Device, label_loop: bool = True) -> Match:
-    frames = len(evidence.best)
     exact, edges, spans = _search(text, evidence, device, label_loop)
     evidence = evidence.cpu()
     lengths = text.graph.edges[:, 2].long().numpy()
@@ -68,8 +67,6 @@ def match(text: TranscriptGraph, evidence: Evidence, device: Device, label_loop:
     _fill(found, text, edges.tolist(), lengths[edges].tolist())
     if not text.strict:
         _drop_unheard(found, text)
-    if not any(word.labels for word in found.words):
-        check_frames(frames, text.plainest_labels(), label_loop, "text")
     return found
 
 

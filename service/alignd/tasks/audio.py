@@ -27,11 +27,13 @@ from alignd.speech.matching import match
 from alignd.speech.model import AcousticModel
 from alignd.speech.models import Models
 from alignd.speech.recognition import recognition
+from alignd.speech.search import check_frames
 from alignd.tasks.batching import check_cells, json_reply
 from alignd.tasks.text import read_graph
 
 _LONGEST_OPTION_BYTES = 4096
 _SILENT_PEAK = 1e-4
+_HOPELESS_LABELS_PER_FRAME = 10
 
 
 class _Upload(NamedTuple):
@@ -132,6 +134,10 @@ def _listen(
 
 def _result(upload: _Upload, text: TranscriptGraph, heard: _Heard, needs_tokens: bool) -> dict[str, Any]:
     found = match(text, heard.evidence, heard.model.device)
+    # The text of another recording gets a result with warnings, but a scrap of audio is likelier a broken file.
+    frames, labels = len(found.likeliest), text.plainest_labels()
+    if len(labels) > _HOPELESS_LABELS_PER_FRAME * frames and not any(word.labels for word in found.words):
+        check_frames(frames, labels, True, "text")
     edges, unmatched = word_edges(found, text.vocabulary, heard.envelope, heard.model.frame_seconds, heard.duration)
     head = {"duration": round(heard.duration, report.DIGITS), "model": heard.model.name}
     result: dict[str, Any] = head | report.report(text, found, edges, unmatched)
