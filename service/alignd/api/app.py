@@ -6,7 +6,7 @@ from http import HTTPStatus
 from typing import Any
 
 from fastapi import Request, Response
-from fastapi.responses import JSONResponse, RedirectResponse
+from fastapi.responses import JSONResponse
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
@@ -17,6 +17,7 @@ from alignd.api import openapi
 from alignd.api.endpoint import JobEndpoint
 from alignd.api.gate import Gate
 from alignd.api.observer import Observer, RequestMeters
+from alignd.api.page import add_page
 from alignd.api.routes import ROUTES
 from alignd.api.status import status_routes
 from alignd.api.watch import Watch
@@ -46,7 +47,7 @@ def create_app(pool: Pool, settings: Settings, admission: Admission | None = Non
     for path in jobs:  # the gate answers these; the router needs them only to tell 405 from 404
         app.router.add_route(path, lambda _: Response(), methods=["POST"], include_in_schema=False)
     app.include_router(status_routes(pool, admission, settings.limits))
-    app.router.add_route("/", lambda _: RedirectResponse("docs"), include_in_schema=False)
+    add_page(app)
     app.openapi = functools.cache(lambda: openapi.document(app))  # type: ignore[method-assign]
     gate = Gate(app, jobs, [key.get_secret_value() for key in settings.api_key])
     if not settings.cors_origins:

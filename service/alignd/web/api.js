@@ -1,0 +1,91 @@
+// Talks to the server, and asks for its key when it wants one.
+import { byId } from "./dom.js";
+
+const KEY = "alignd-key";
+let asking = null;
+
+function headers() {
+  const key = sessionStorage.getItem(KEY);
+  // A header holds bytes, not characters.
+  return key ? { Authorization: `Bearer ${String.fromCharCode(...new TextEncoder().encode(key))}` } : {};
+}
+
+function askForKey() {
+  const dialog = byId("key");
+  const input = dialog.querySelector("input");
+  asking ??= new Promise((resolve, reject) => {
+    const hint = sessionStorage.getItem(KEY) ? "That key was refused." : "It is kept until you close this tab.";
+    dialog.querySelector(".hint").textContent = hint;
+    dialog.returnValue = input.value = "";
+    dialog.onclose = () => {
+      asking = null;
+      if (!dialog.returnValue) return reject(new Error("This server needs a key."));
+      sessionStorage.setItem(KEY, input.value.trim());
+      resolve();
+    };
+    dialog.showModal();
+  });
+  return asking;
+}
+
+const unreachable = () => new Error("The server cannot be reached.");
+
+function read(status, text) {
+  let body;
+  try {
+    body = JSON.parse(text);
+  } catch {
+    throw new Error(`The server answered with status ${status}.`);
+  }
+  if (status !== 200) throw new Error(body.detail ?? `The server answered with status ${status}.`);
+  return body;
+}
+
+export async function serverInfo() {
+  for (;;) {
+    const response = await fetch("v1/info", { headers: headers() }).catch(() => Promise.reject(unreachable()));
+    if (response.status !== 401) return read(response.status, await response.text());
+    await askForKey();
+  }
+}
+
+// It uses XMLHttpRequest, since fetch cannot tell how far an upload has come.
+export async function post(path, form, { signal, onUpload, onProgress }) {
+  // A wrong key or a file past the limit should show before a long upload.
+  const { limits } = await serverInfo();
+  const size = [...form.values()].reduce((sum, value) => sum + (value.size ?? 0), 0);
+  if (size > limits.max_upload_bytes) {
+    const [bytes, most] = [size, limits.max_upload_bytes].map((count) => count.toLocaleString());
+    throw new Error(`The files have ${bytes} bytes, and the server's limit is ${most}.`);
+  }
+  signal.throwIfAborted();
+
+  const request = new XMLHttpRequest();
+  const isStream = () => request.getResponseHeader("Content-Type")?.startsWith("text/event-stream");
+  let position = 0;
+  let last = null;
+  function readEvents() {
+    const text = request.responseText;
+    for (let end; (end = text.indexOf("\n\n", position)) >= 0; position = end + 2) {
+      const [, name, data] = /^event: (\w+)\ndata: (.*)/s.exec(text.slice(position, end)) ?? [];
+      if (name === "progress") onProgress(JSON.parse(data));
+      else if (name) last = { status: name === "result" ? 200 : JSON.parse(data).status, data };
+    }
+  }
+  await new Promise((resolve, reject) => {
+    request.open("POST", path);
+    const accept = onProgress ? "text/event-stream" : "application/json";
+    for (const header of Object.entries({ ...headers(), Accept: accept })) request.setRequestHeader(...header);
+    request.upload.onprogress = (event) => onUpload(event.loaded / event.total);
+    request.onprogress = () => isStream() && readEvents();
+    request.onload = resolve;
+    request.onerror = () => reject(unreachable());
+    request.onabort = () => reject(signal.reason);
+    signal.onabort = () => request.abort();
+    request.send(form);
+  });
+  if (!isStream()) return read(request.status, request.responseText);
+  readEvents();
+  if (!last) throw new Error("The connection was lost before the result came.");
+  return read(last.status, last.data);
+}

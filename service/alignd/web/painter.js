@@ -1,0 +1,91 @@
+// Paints one stretch of a recording on a canvas. The work grows with what is in view, not with the recording.
+import { clock } from "./dom.js";
+import { firstAfter } from "./marks.js";
+import { PEAKS_PER_SECOND } from "./peaks.js";
+
+const TICK_SECONDS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200];
+const COLOURS = ["ink", "faint", "line", "wave", "accent", "sure", "unsure", "doubtful", "estimated", "unmatched"];
+
+export class Painter {
+  // Clears the canvas, which will show `span` seconds from `start`.
+  constructor(canvas, start, span) {
+    Object.assign(this, { start, span, width: canvas.clientWidth, height: canvas.clientHeight });
+    canvas.width = this.width * devicePixelRatio;
+    canvas.height = this.height * devicePixelRatio;
+    this.pen = canvas.getContext("2d");
+    this.pen.scale(devicePixelRatio, devicePixelRatio);
+    this.pen.textBaseline = "middle";
+    const style = getComputedStyle(canvas);
+    this.family = style.fontFamily;
+    this.colours = Object.fromEntries(COLOURS.map((name) => [name, style.getPropertyValue(`--${name}`)]));
+  }
+
+  x(time) {
+    return ((time - this.start) / this.span) * this.width;
+  }
+
+  box(colour, left, top, width, height, opacity = 1) {
+    this.pen.fillStyle = this.colours[colour];
+    this.pen.globalAlpha = opacity;
+    this.pen.fillRect(left, top, width, height);
+    this.pen.globalAlpha = 1;
+  }
+
+  // Each column takes the colour of the mark that it lies in.
+  wave(peaks, timed, top, height) {
+    const step = this.span / this.width;
+    for (let column = 0; column < this.width; column++) {
+      const time = this.start + column * step;
+      const first = Math.floor(time * PEAKS_PER_SECOND);
+      const stop = Math.min(Math.max((time + step) * PEAKS_PER_SECOND, first + 1), peaks.length);
+      let peak = 0;
+      for (let index = first; index < stop; index++) peak = Math.max(peak, peaks[index]);
+      const size = Math.max(peak ** 0.75 * height, 1);
+      const mark = timed[firstAfter(timed, time)];
+      this.box(mark?.start <= time ? mark.kind : "wave", column, top + (height - size) / 2, 1, size, 0.85);
+    }
+  }
+
+  words(timed, current, labelHeight, bottom) {
+    this.pen.font = `500 13px ${this.family}`;
+    this.pen.textAlign = "center";
+    for (let index = firstAfter(timed, this.start); timed[index]?.start < this.start + this.span; index++) {
+      const mark = timed[index];
+      const left = Math.max(this.x(mark.start), 0);
+      const width = Math.min(this.x(mark.end), this.width) - left - 1.5;
+      if (width < 1) continue;
+      this.box(mark.kind, left, 0, width, bottom, mark === current ? 0.22 : 0.07);
+      this.box(mark.kind, left, 0, width, labelHeight, 0.14);
+      if (width > 8) this.label(mark.text, left + width / 2, labelHeight / 2, width - 2);
+    }
+  }
+
+  // Text is narrowed a little to fit, and past that it is cut.
+  label(text, middle, y, room) {
+    const letters = [...text];
+    const fitting = Math.floor((letters.length * 1.5 * room) / this.pen.measureText(text).width);
+    if (fitting < Math.min(letters.length, 3)) return;
+    this.pen.fillStyle = this.colours.ink;
+    this.pen.fillText(fitting < letters.length ? `${letters.slice(0, fitting - 1).join("")}…` : text, middle, y, room);
+  }
+
+  // Words that the audio lacks take no time, so each run of them is a pin where it would have been.
+  pins(times, bottom) {
+    for (const x of times.map((time) => Math.round(this.x(time))).filter((x) => x >= 0 && x <= this.width)) {
+      for (let y = 0; y < bottom; y += 7) this.box("doubtful", x - 1, y, 2, 4);
+      this.pen.fill(new Path2D(`M${x - 6} 0h12l-6 8z`));
+    }
+  }
+
+  ruler(top) {
+    const step = TICK_SECONDS.find((seconds) => (seconds / this.span) * this.width >= 70) ?? this.span;
+    this.pen.font = `11px ${this.family}`;
+    this.pen.textAlign = "left";
+    this.box("line", 0, top, this.width, 1);
+    for (let tick = Math.ceil(this.start / step); tick * step < this.start + this.span; tick++) {
+      const x = Math.round(this.x(tick * step));
+      this.box("faint", x, top, 1, 5);
+      if (x < this.width - 50) this.pen.fillText(clock(tick * step, step < 1 ? 1 : 0), x + 4, top + 12);
+    }
+  }
+}
