@@ -2,7 +2,7 @@
 
 from collections.abc import Generator
 from contextlib import closing
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from alignd.background import in_background
 from alignd.errors import Invalid, Unreadable, check_limit
@@ -12,7 +12,7 @@ from alignd.formats.text import read_text
 from alignd.outputs import files
 from alignd.outputs.elevenlabs import elevenlabs_shape
 from alignd.pool.work import Progress, Reply, Steps, Work
-from alignd.schemas.audio import AudioRequest, ElevenLabsRequest
+from alignd.schemas.audio import AudioRequest, ElevenLabsRequest, FileFormat
 from alignd.schemas.base import validate
 from alignd.schemas.service import Limits
 from alignd.speech import report
@@ -66,10 +66,15 @@ def run(work: Work, models: Models, limits: Limits) -> Steps:
     def finish() -> Reply:
         result = _result(upload, text, heard, is_elevenlabs or "textgrid" in (request.format, *request.include))
         headers = [("x-audio-seconds", str(result["duration"]))]
-        if request.format == "json":
-            shaped = elevenlabs_shape(result, text.transcript, request.text) if is_elevenlabs else result
-            return json_reply(shaped)._replace(headers=headers)
+        if is_elevenlabs:
+            return json_reply(elevenlabs_shape(result, text.transcript, request.text))._replace(headers=headers)
         origin = files.Origin(cues, text.transcript, upload.audio.filename or "", request.channel)
+        if request.format == "json":
+            if kinds := [kind for kind in get_args(FileFormat) if kind in request.include]:
+                result["files"] = {kind: files.write(kind, result, origin)[0] for kind in kinds}
+            if "tokens" not in request.include:
+                result.pop("tokens", None)
+            return json_reply(result)._replace(headers=headers)
         content, media_type = files.write(request.format, result, origin)
         if codes := ", ".join(warning["code"] for warning in result["warnings"]):
             headers.append(("x-alignd-warnings", codes))
