@@ -23,13 +23,13 @@ class Process:
         with theirs:
             for end in (self._socket, theirs):
                 end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SOCKET_BUFFER_BYTES)
-            # Its own session keeps a terminal's Ctrl-C from it: the front decides when it ends.
+            # Its own group keeps a terminal's Ctrl-C from it. Not a session: Linux heeds niceness only within one.
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "alignd.pool.worker", str(theirs.fileno())],
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,
                 stdout=sys.__stderr__,
-                start_new_session=True,
+                process_group=0,
                 env={**os.environ, "OMP_NUM_THREADS": str(threads), "OPENBLAS_NUM_THREADS": "1"},
             )
             self._socket.sendall(b"".join(frames.encode("start", start)))

@@ -1,7 +1,9 @@
 """A Hugging Face CTC model, kept warm."""
 
+import ctypes
 import logging
 import os
+import platform
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,6 +22,7 @@ _log = logging.getLogger("alignd.model")
 _PROBE_SECONDS = 0.48
 _SHORTEST_SECONDS = 0.1
 _GPU_WINDOWS = 8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 class AcousticModel:
@@ -30,6 +33,8 @@ class AcousticModel:
         self.windows_at_once = 1 if device.name == "cpu" else _GPU_WINDOWS
         self._features, tokenizer, network = _load(name)
         self._network = network.to(device.name, self.dtype)
+        if device.name == "cpu":
+            _keep_freed_memory()
         config = self._network.config
         self.rate: int = self._features.sampling_rate
         self.fewest_samples = _receptive_field(config) or round(_SHORTEST_SECONDS * self.rate)
@@ -61,6 +66,14 @@ class AcousticModel:
             if len(clips) == 1 or not is_out_of_memory(error):
                 raise
         return self.emissions(clips[: len(clips) // 2]) + self.emissions(clips[len(clips) // 2 :])
+
+
+def _keep_freed_memory() -> None:
+    """A window's activations are over 100 MB each, and glibc would map and zero them afresh for every layer."""
+    if platform.libc_ver()[0] == "glibc":
+        library = ctypes.CDLL(None)
+        if library.mallopt(_M_MMAP_THRESHOLD, 160 << 20):
+            library.mallopt(_M_TRIM_THRESHOLD, 640 << 20)
 
 
 def _fastest_dtype(device: Device) -> torch.dtype:
