@@ -143,7 +143,7 @@ def _summary(summary: "Summary", ledger: "Ledger") -> Iterator[str]:
     counts = f"{summary.ok:,} ok, {summary.doubtful:,} doubtful, {summary.failed:,} failed"
     yield f"{summary.items:,} items, {length} of audio: {counts}"
     if summary.already_done:
-        yield f"{summary.already_done:,} were already done"
+        yield f"{summary.already_done:,} already done"
     for row in islice((row for row in ledger.ranked() if row["status"] == "doubtful"), _MOST_DOUBTS_SHOWN):
         yield f"  {row['confidence']:.2f}  {row['id']}  {', '.join(each['code'] for each in row['warnings'])}".rstrip()
     if summary.clips_manifest:

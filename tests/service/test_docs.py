@@ -1,0 +1,46 @@
+"""Runs the `sh` and `python` blocks of the README and the guides. A `text` block is lines that the one before prints."""
+
+import os
+import re
+import subprocess
+import sys
+from urllib.parse import unquote
+
+import pytest
+
+from tests.service.harness import PATIENCE, ROOT, environment
+
+PAGES = [ROOT / "README.md", ROOT / "docs/client.md", *sorted(ROOT.glob("docs/guides/*.md"))]
+# CI itself runs make, so here it only has to know its targets.
+SHELL = f"""set -euo pipefail
+alignd() {{ "{sys.executable}" -m alignd "$@"; }}
+curl() {{ command curl --silent --show-error --fail-with-body --noproxy '*' "$@"; }}
+make() {{ command make --dry-run -C "{ROOT}" "$@"; }}
+"""
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_run(page, listener, tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    (tmp_path / ".venv").symlink_to(sys.prefix)
+    env = environment({"ALIGND_SERVER": listener.url})
+    blocks = re.findall(r"^```(sh|python|text)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+    assert blocks
+    for language, code in blocks:
+        if language != "text":
+            code = code.replace("localhost:8000", f"127.0.0.1:{listener.port}")
+            command = ["bash", "-c", SHELL + code] if language == "sh" else [sys.executable, "-c", code]
+            run = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=PATIENCE)
+            assert run.returncode == 0, code + run.stdout + run.stderr
+        elif missing := [line for line in code.splitlines() if line not in run.stdout]:
+            pytest.fail(f"{missing} is not in:\n{run.stdout}")
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "docs/cli.md"], ids=lambda page: page.name)
+def test_the_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
