@@ -1,10 +1,8 @@
-"""Runs the `sh` and `python` blocks of the README and the guides. A `text` block is lines that the one before prints."""
+"""Runs the `sh` and `python` blocks of the README and the guides. A `text` block is part of their output."""
 
-import os
 import re
 import subprocess
 import sys
-from urllib.parse import unquote
 
 import pytest
 

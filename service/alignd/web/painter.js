@@ -77,6 +77,13 @@ export class Painter {
     }
   }
 
+  // At any scale each is wide enough to see.
+  highlight(marks) {
+    for (const { kind, start, end } of marks) {
+      this.box(kind, this.x(start), 0, Math.max(this.x(end) - this.x(start), 2), this.height, 0.9);
+    }
+  }
+
   ruler(top) {
     const step = TICK_SECONDS.find((seconds) => (seconds / this.span) * this.width >= 70) ?? this.span;
     this.pen.font = `11px ${this.family}`;

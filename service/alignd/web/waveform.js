@@ -1,5 +1,6 @@
 // The waveform and the overview below it: which stretch is in view, and how it is moved.
 import { byId, clock } from "./dom.js";
+import { isDoubt } from "./marks.js";
 import { Painter } from "./painter.js";
 
 const [LABEL_HEIGHT, RULER_HEIGHT] = [28, 22];
@@ -100,6 +101,7 @@ export class Waveform {
     if (!this.isOverviewStale) return;
     const overview = new Painter(byId("overview"), 0, duration);
     overview.wave(peaks, timed, 3, overview.height - 6);
+    overview.highlight(timed.filter((mark) => isDoubt(mark) && overview.x(mark.end) - overview.x(mark.start) < 3));
     overview.pins(this.pins, overview.height);
     this.isOverviewStale = false;
   }
