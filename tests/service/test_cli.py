@@ -3,13 +3,15 @@
 import json
 import os
 import pty
+import signal
 import socket
 import subprocess
 import sys
 
+import psutil
 import pytest
 
-from tests.service.harness import alignd, environment
+from tests.service.harness import alignd, environment, is_running, wait_for
 from tests.service.sounds import RATE, SAMPLE, encode
 
 
@@ -56,6 +58,7 @@ def test_align_on_a_terminal_shows_a_bar_and_a_table(folder, listener):
     assert "Aligning" in shown and "\x1b[32mEvery" in shown and "2 words in 0.9 s" in shown
 
 
+@pytest.mark.slow
 def test_wer_alone_gives_the_routes_json_and_leaves_nothing(folder, server, tmp_path_factory):
     temp = tmp_path_factory.mktemp("t")
     env = {"ALIGND_MODEL": "/no/such/model", "TMPDIR": str(temp), "ALIGND_API_KEY": "k"}
@@ -119,3 +122,14 @@ def test_what_cannot_start_or_be_reached_is_one_line(folder):
         deaf.bind(("127.0.0.1", 0))
         run = alignd("wer", "ref.txt", "old.txt", "--server", f"127.0.0.1:{deaf.getsockname()[1]}")
     assert run.returncode == 1 and run.stderr.count("\n") == 1 and "connection_failed" in run.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_ends_the_commands_own_workers(folder, number):
+    command = [sys.executable, "-m", "alignd", "align", "a.wav", "a.txt"]
+    with subprocess.Popen(command, env=environment({"TMPDIR": str(folder)}), stderr=subprocess.PIPE) as run:
+        workers = wait_for(psutil.Process(run.pid).children, "a worker")
+        run.send_signal(number)
+        assert run.communicate()[1].strip() == b"" and run.returncode == 128 + number
+    assert not any(is_running(worker.pid) for worker in workers) and not list(folder.glob("alignd-*"))

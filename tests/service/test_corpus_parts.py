@@ -45,7 +45,9 @@ def test_manifests_as_people_save_them(tmp_path, encoding, line_end):
     assert bool(item.guessed_encoding) == (encoding == "cp1252")
 
 
-@pytest.mark.parametrize("text", ["audio_file|Text|speaker\na.wav|x, y|ann", '"a|x, y"', '"a"|"x, y"', "a|ann|x, y"])
+@pytest.mark.parametrize(
+    "text", ["audio_file|Text|speaker\na.wav|x, y|ann", '"a|x, y"', '"a"|"x, y"', "a|ann|x, y", "a|x, y|12"]
+)
 def test_other_layouts_of_metadata(tmp_path, text):
     (tmp_path / "metadata.csv").write_text(text)
     assert [(item.id, item.text) for item in listed(tmp_path)] == [("a", "x, y")]
@@ -58,6 +60,8 @@ def test_a_bad_line_is_one_item_and_a_bad_file_is_refused(tmp_path):
     for item, phrase in zip(faulty, ["1: it is not JSON", "2: it is not a", "keys are 'path'", "'1,5'"], strict=True):
         assert phrase in item.fault[1]
     assert not good.fault
+    path.write_text("a|b|c|d")
+    assert "4 fields" in listed(path)[0].fault[1]
     for text, phrase in [("a,b\n", "neither"), (f"[\n{NEMO}]", "one JSON list")]:
         path.write_text(text)
         with pytest.raises(StartError, match=phrase):

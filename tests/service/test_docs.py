@@ -21,7 +21,8 @@ make() {{ command make --dry-run -C "{ROOT}" "$@"; }}
 def test_the_examples_run(page, listener, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     (tmp_path / ".venv").symlink_to(sys.prefix)
-    env = environment({"ALIGND_SERVER": listener.url})
+    # The README says that its commands need no server. The guides' use one, which saves loading the model.
+    env = environment({"ALIGND_DEVICE": "cpu"} if page.name == "README.md" else {"ALIGND_SERVER": listener.url})
     blocks = re.findall(r"^```(sh|python|text)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
     assert blocks
     for language, code in blocks:

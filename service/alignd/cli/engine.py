@@ -1,5 +1,7 @@
 """Gives a command its client: of the server that was named, or of workers of its own."""
 
+import signal
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
@@ -40,6 +42,8 @@ def _remote(server: str, api_key: str | None, retries: int) -> Client:
 def _own(heavy_only: bool, **flags: object) -> Iterator[Client]:
     from alignd.cli.embedded import embedded
 
+    # Schedulers end a job with SIGTERM, which should clean up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     with ExitStack() as stack:
         with waiting("Starting"):
             client = stack.enter_context(embedded(read_settings(**flags), heavy_only))

@@ -80,7 +80,7 @@ class _JsonLines:
 
 
 class _Ljspeech:
-    """Its fields are not quoted, and the text may open with a quotation mark. The last is the text as spoken."""
+    """Its fields are not quoted, and the text may open with a quotation mark."""
 
     def __init__(self, folder: str) -> None:
         self._folder = folder
@@ -97,7 +97,7 @@ class _Ljspeech:
             return None
         if max(self._id_column, self._text_column or 0) >= len(cells):
             raise _bad(f"it has only {len(cells)} of the header's fields")
-        text = cells[self._text_column] if self._text_column is not None else next(filter(None, cells[:0:-1]), "")
+        text = cells[self._text_column] if self._text_column is not None else _unnamed_text(cells[1:])
         name = cells[self._id_column]
         stem, suffix = os.path.splitext(name)
         has_suffix = suffix.lower() in AUDIO_SUFFIXES
@@ -112,6 +112,14 @@ class _Ljspeech:
         if ids and texts:
             self._id_column, self._text_column = ids[0], texts[0]
         return bool(ids and texts)
+
+
+def _unnamed_text(cells: list[str]) -> str:
+    """The last is the text as spoken, unless it is a speaker's number."""
+    if any(cells[2:]):
+        raise _bad(f"it has {len(cells) + 1} fields; name them in a header, such as id|speaker|language|text")
+    texts = [cell for cell in cells if cell]
+    return next((text for text in reversed(texts) if not text.isdecimal()), texts[-1] if texts else "")
 
 
 def _cells(line: str) -> list[str]:

@@ -13,7 +13,10 @@ export function setUpAlign() {
   const viewer = new Viewer((notice) => byId("align-warnings").append(element("li", {}, [notice])));
   // Both files may be dropped together, on either place.
   function sortFiles(files, place) {
-    for (const file of files) (TRANSCRIPT_NAME.test(file.name) ? text : MEDIA_TYPE.test(file.type) ? audio : place).set(file);
+    for (const file of files) {
+      const source = TRANSCRIPT_NAME.test(file.name) ? text : MEDIA_TYPE.test(file.type) ? audio : place;
+      source.set(file);
+    }
   }
   const audio = new AudioSource(byId("audio-source"), (files) => sortFiles(files, audio));
   const text = new TextSource(byId("text-source"), (files) => sortFiles(files, text));

@@ -66,7 +66,8 @@ export class Painter {
     const fitting = Math.floor((letters.length * 1.5 * room) / this.pen.measureText(text).width);
     if (fitting < Math.min(letters.length, 3)) return;
     this.pen.fillStyle = this.colours.ink;
-    this.pen.fillText(fitting < letters.length ? `${letters.slice(0, fitting - 1).join("")}…` : text, middle, y, room);
+    const shown = fitting < letters.length ? `${letters.slice(0, fitting - 1).join("")}…` : text;
+    this.pen.fillText(shown, middle, y, room);
   }
 
   // Words that the audio lacks take no time, so each run of them is a pin where it would have been.

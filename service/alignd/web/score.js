@@ -56,7 +56,8 @@ function diffRow({ id, alignment }, space) {
   const words = element("div", { dir: "auto" });
   for (const { op, reference, hypothesis } of alignment) {
     if (words.firstChild) words.append(space);
-    words.append(...(op === "hit" ? [reference ?? hypothesis] : [...marked("del", reference), ...marked("ins", hypothesis)]));
+    if (op === "hit") words.append(reference ?? hypothesis);
+    else words.append(...marked("del", reference), ...marked("ins", hypothesis));
   }
   words.normalize();
   return element("div", { className: "row" }, [element("span", {}, [typeof id === "number" ? id + 1 : id]), words]);

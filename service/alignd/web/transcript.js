@@ -28,7 +28,8 @@ export class Transcript {
       if (mark.line !== previous?.line) {
         const start = mark.line.start ?? mark.start;
         words = element("div", { dir: "auto" });
-        rows.append(element("div", { className: "row" }, [element("span", {}, [start === null ? "" : clock(start, 1)]), words]));
+        const time = element("span", {}, [start === null ? "" : clock(start, 1)]);
+        rows.append(element("div", { className: "row" }, [time, words]));
       } else if (mark.spaced || previous.kind === "unmatched") {
         words.append(" ");
       }

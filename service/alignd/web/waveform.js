@@ -97,7 +97,8 @@ export class Waveform {
     if (this.playhead) painter.box("accent", painter.x(this.playhead) - 1, 0, 2, bottom);
 
     Object.assign(byId("window").style, { left: `${(100 * start) / duration}%`, width: `${(100 * span) / duration}%` });
-    Object.assign(byId("scroll"), { value: start + span / 2, ariaValueText: `${clock(start)} to ${clock(start + span)}` });
+    byId("scroll").value = start + span / 2;
+    byId("scroll").ariaValueText = `${clock(start)} to ${clock(start + span)}`;
     if (!this.isOverviewStale) return;
     const overview = new Painter(byId("overview"), 0, duration);
     overview.wave(peaks, timed, 3, overview.height - 6);
