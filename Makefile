@@ -7,8 +7,9 @@ NATIVE := $(shell find csrc tests -name '*.h' -o -name '*.cpp' -o -name '*.cu' -
 run: .venv/installed
 	$(BIN)/alignd serve $(ARGS)
 
+# Test files run side by side, so threads that wait must not spin.
 test: .venv/installed
-	$(BIN)/pytest $(ARGS)
+	OMP_WAIT_POLICY=passive $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 test-slow: .venv/installed .venv-bench/installed
 	$(BIN)/pytest -m slow $(ARGS)

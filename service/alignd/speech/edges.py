@@ -17,6 +17,8 @@ _SHORTEST_PAUSE_SECONDS = 0.06
 _SHORTEST_MARGIN_SECONDS = 0.04
 # A word always keeps this much around the middle of its marks.
 _CORE_SECONDS = 0.01
+# How far speech usually reaches beyond its marks at a pause; for unmatched speech, whose letters are unsure.
+_USUAL_REACH_SECONDS = (-0.05, 0.13)
 _WORDS_AT_A_TIME = 256
 
 Times = tuple[float, float]
@@ -28,7 +30,7 @@ def word_edges(
     """Those of each word, if it has any, and of each stretch of unmatched speech. None of them overlap."""
     timed = [(word.start, word.end) for word in found.words if word.labels]
     raw = np.array([*timed, *((heard.start, heard.end) for heard in found.unmatched)]).reshape(-1, 2) * frame_seconds
-    edges = raw.copy()
+    edges = raw + _USUAL_REACH_SECONDS
     if timed:
         edges[: len(timed)] = np.column_stack(list(_predicted(found, vocabulary, envelope, frame_seconds)))
     order = raw[:, 0].argsort()
