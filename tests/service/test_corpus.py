@@ -101,6 +101,11 @@ def test_two_shards_give_a_clean_runs_files(source, clean, flags, tmp_path):
     assert made == expected
 
 
+def test_an_output_folder_that_holds_recordings_is_refused(source, flags):
+    finished = alignd("corpus", source, "-o", source / "speaker 1", *flags)
+    assert finished.returncode == 1 and "is a part of the corpus" in finished.stderr
+
+
 def test_only_what_changed_is_redone(source, flags, tmp_path):
     corpus, output = tmp_path / "in", tmp_path / "in/out"
     shutil.copytree(source / "speaker 4", corpus)

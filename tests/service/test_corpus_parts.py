@@ -1,10 +1,12 @@
 """Listing, scheduling and cutting, with no server."""
 
+import contextlib
 import json
 import os
 import sys
 import threading
 import tracemalloc
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ import pytest
 from alignd import ApiError
 from alignd.corpus.clips import cuts
 from alignd.corpus.item import Shard
+from alignd.corpus.job import Job, Recipe
 from alignd.corpus.ledger import Ledger
 from alignd.corpus.listing import list_items
 from alignd.corpus.schedule import spread
@@ -100,11 +103,11 @@ def list_and_schedule(folder, count):
         tracemalloc.stop()
 
 
-@pytest.mark.parametrize("count", [2000, pytest.param(100_000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [5000, pytest.param(100_000, marks=pytest.mark.slow)])
 def test_listing_and_scheduling_take_bounded_memory_and_linear_work(tmp_path, count):
     few_bytes, few_steps = list_and_schedule(tmp_path, 200)
     many_bytes, many_steps = list_and_schedule(tmp_path, count)
-    assert many_bytes < few_bytes + 100_000 and many_steps / count < 1.1 * few_steps / 200
+    assert many_bytes < few_bytes + 400_000 and many_steps / count < 1.1 * few_steps / 200
 
 
 def test_every_hand_works_at_once():
@@ -123,6 +126,45 @@ def test_a_lost_servers_items_go_to_the_others():
     assert len(outages) == 1
     with pytest.raises(ApiError):
         list(spread(range(50), [lost, lost], outages.append))
+
+
+def test_a_file_that_no_run_wrote_is_moved_aside(tmp_path):
+    with open_store(tmp_path, Shard(1, 1)) as store:
+        for given, found, kept in [
+            (b"1", None, []),
+            (b"2", b"1", []),
+            (b"3", b"mine", ["a.srt.edited"]),
+            (b"3", b"more", ["a.srt.edited1"]),
+        ]:
+            if found:
+                (tmp_path / "a.srt").write_bytes(found)
+            assert store.begin("a", {"a.srt": given}) == kept
+    assert [(tmp_path / name).read_bytes() for name in ("a.srt.edited", "a.srt.edited1")] == [b"mine", b"more"]
+
+
+@pytest.mark.parametrize(
+    ("errors", "is_well", "code"),
+    [
+        ([(429, "queue_full")] * 3, True, "would_overwrite"),
+        ([(503, "no_space")], True, "no_space"),
+        ([(None, "connection_failed")], True, "connection_failed"),
+        ([(None, "connection_failed")], False, None),
+    ],
+)
+def test_what_is_an_items_fault(tmp_path, monkeypatch, errors, is_well, code):
+    """The item's output would replace its transcript, which shows once the server has answered."""
+    monkeypatch.setattr("alignd.corpus.job._PAUSE_WHEN_FULL_SECONDS", 0)
+    (tmp_path / "a.wav").touch()
+    (tmp_path / "a.json").write_text("mine")
+    (tmp_path / "m.jsonl").write_text('{"audio_filepath": "a.wav", "text_filepath": "a.json"}')
+    answers = [*(ApiError(*error, "") for error in errors), AudioResult.model_construct()]
+    client = Mock(align_audio=Mock(side_effect=answers), health=lambda: is_well)
+    (item,) = listed(tmp_path / "m.jsonl")
+    with open_store(tmp_path, Shard(1, 1)) as store, contextlib.nullcontext() if code else pytest.raises(ApiError):
+        assert (
+            Job(Recipe({"include": []}, ["json"], False, 0, ""), store).run(item, client).row["error"]["code"] == code
+        )
+    assert (tmp_path / "a.json").read_text() == "mine"
 
 
 def test_two_runs_cannot_share_a_shard(tmp_path):

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import signal
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -54,7 +55,7 @@ def guarded(tmp_path_factory):
         "ACCESS_LOG": "1",
         "STALL_SECONDS": "1",
         "STUCK_SECONDS": "3",
-        "MAX_QUEUE_CELLS": "100000000",
+        "MAX_QUEUE_CELLS": "300000000",
     }
     env = {f"ALIGND_{name}": value for name, value in settings.items()} | {"PYTHONPATH": str(folder)}
     with Server("--model", "none", "--workers", "1", env=env) as running:
@@ -125,6 +126,13 @@ def test_a_stalled_upload_is_cut_off(guarded):
     guarded.wait_for_no_files()
 
 
+@pytest.mark.parametrize("sent", [b"", b"POST /v1/wer HTTP/1.1\r\nHost: x\r\n"])
+def test_stalled_headers_are_cut_off(guarded, sent):
+    with socket.create_connection(("127.0.0.1", guarded.port), timeout=60) as connection:
+        connection.sendall(sent)
+        assert connection.recv(100) == b""
+
+
 def test_a_deadline(server):
     with server.paused("quick"):
         refusal(server.post("wer", PAIR, headers={"x-deadline-seconds": "0.1"}), 504, "deadline", "0.1 s")
@@ -133,7 +141,7 @@ def test_a_deadline(server):
 
 
 def test_the_heavy_lane_is_bounded_by_cost(guarded):
-    with ThreadPoolExecutor(4) as threads:
+    with ThreadPoolExecutor(5) as threads:
         with guarded.paused("heavy"):
             futures = [threads.submit(guarded.ok, "wer", padded(LARGE)) for _ in range(4)]
             cost = lambda: sum(metrics(guarded)[f"alignd_{kind}_cost", "heavy"] for kind in ("queued", "running"))  # noqa: E731
@@ -141,6 +149,9 @@ def test_the_heavy_lane_is_bounded_by_cost(guarded):
             refusal(guarded.post("wer", padded(LARGE)), 429, "queue_full", "cells")
             refusal(guarded.post("wer", {"reference": "a b " * 50_000, "hypothesis": "b " * 99_999}), 429, "queue_full")
             assert guarded.ok("wer", PAIR)["errors"] == 1
+            short = threads.submit(guarded.post_audio, b"x", "a")  # it is let in, to be told that there is no model
+            guarded.wait_for_queue(5)
+        assert short.result().json()["code"] == "model_unavailable"
         assert [future.result()["hits"] for future in futures] == [1] * 4
 
 

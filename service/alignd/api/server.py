@@ -5,6 +5,7 @@ import contextlib
 import gc
 import ipaddress
 import logging
+import math
 import signal
 import socket
 from typing import TYPE_CHECKING, Any
@@ -53,9 +54,13 @@ async def _run(settings: Settings, listener: socket.socket) -> None:
         import uvicorn
 
         from alignd.api.app import create_app
+        from alignd.api.protocol import timed_protocol
 
         admission = Admission(settings.max_queue_requests, settings.max_queue_bytes)
-        quiet: dict[str, Any] = {
+        options: dict[str, Any] = {
+            "http": timed_protocol(settings.stall_seconds),
+            # By then all work is done, and only callers who do not read their reply are left.
+            "timeout_graceful_shutdown": math.ceil(settings.stall_seconds),
             "log_config": None,
             "access_log": False,
             "server_header": False,
@@ -63,7 +68,7 @@ async def _run(settings: Settings, listener: socket.socket) -> None:
         }
         app = create_app(pool, settings, admission)
         config = uvicorn.Config(
-            app, lifespan="off", ws="none", backlog=_BACKLOG, timeout_keep_alive=_KEEP_ALIVE_SECONDS, **quiet
+            app, lifespan="off", ws="none", backlog=_BACKLOG, timeout_keep_alive=_KEEP_ALIVE_SECONDS, **options
         )
         server = uvicorn.Server(config)
         server.capture_signals = contextlib.nullcontext  # type: ignore[method-assign, assignment]

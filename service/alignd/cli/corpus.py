@@ -75,7 +75,7 @@ def corpus(
     from alignd.corpus.job import SUFFIXES, Recipe
     from alignd.corpus.ledger import Ledger
     from alignd.corpus.listing import list_items
-    from alignd.corpus.store import open_store
+    from alignd.corpus.store import is_in_other_use, open_store
     from alignd.schemas.audio import AudioRequest
 
     formats, part = sorted(flags.split_names(format)) or ["json"], Shard(*_read_shard(shard))
@@ -85,6 +85,8 @@ def corpus(
     options = flags.checked(AudioRequest, include=sorted(flags.split_names(include)), channel=channel, **text)
     if output.resolve() == (source if source.is_dir() else source.parent).resolve():
         raise StartError(f"{output} is the corpus's own folder, where results could replace its files; choose another")
+    if source.is_dir() and output.resolve().is_relative_to(source.resolve()) and is_in_other_use(output):
+        raise StartError(f"{output} is a part of the corpus, whose recordings would be left out; choose another folder")
     items = list_items(source, output)
     if (first := next(items, None)) is None:
         raise StartError(f"{source} has no recordings")

@@ -5,8 +5,9 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
@@ -22,7 +23,8 @@ REPORT_VERSION = 1
 SUFFIXES = {"json": ".json", "textgrid": ".TextGrid", "ctm": ".ctm", "srt": ".srt", "vtt": ".vtt"}
 
 # These speak of the server and not of the item.
-_OUTAGES = None, 401, 403, 404, 429, 502, 503
+_OUTAGES = None, 401, 403, 404, 502, 503
+_PAUSE_WHEN_FULL_SECONDS = 5
 _DOUBTS = "low_confidence", "missing_words", "unmatched_speech", "language_mismatch", "damaged_audio"
 _NAME_FAULTS = errno.ENAMETOOLONG, errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.EINVAL
 # A manifest's duration of a whole file is rounded.
@@ -56,7 +58,7 @@ class Job:
         try:
             receipt, was_finished = self._receipt(item, client)
         except (AligndError, ApiError) as error:
-            if isinstance(error, ApiError) and error.status in _OUTAGES:
+            if isinstance(error, ApiError) and _is_outage(error, client):
                 raise
             return Outcome(row | {"error": {"code": error.code, "detail": error.detail}}, [])
         findings = receipt.findings
@@ -75,7 +77,7 @@ class Job:
         with _reading():
             audio = _upload(item)
             options: Json = self._recipe.options | {"include": self._included()}
-            result = client.align_audio(audio, text, **options)
+            result = _when_there_is_room(lambda: client.align_audio(audio, text, **options))
         try:
             return self._write(item, result, fingerprint), False
         except OSError as error:
@@ -96,10 +98,15 @@ class Job:
     def _write(self, item: Item, result: AudioResult, fingerprint: str) -> Receipt:
         texts: dict[str, str] = dict((result.files or {}).items())
         texts["json"] = result.model_dump_json(exclude_unset=True, exclude={"files"}) + "\n"
-        self._store.begin(item.id)
-        names = {kind: item.id + SUFFIXES[kind] for kind in self._recipe.formats}
-        sizes = {name: self._store.write(name, [texts[kind].encode()]) for kind, name in names.items()}
+        files = {item.id + SUFFIXES[kind]: texts[kind].encode() for kind in self._recipe.formats}
+        inputs = {Path(path).resolve() for path in (item.audio, item.text_path) if path}
+        for name in files:
+            if (self._store.folder / name).resolve() in inputs:
+                raise Invalid("would_overwrite", f"its output {name} is one of its own inputs; choose another folder")
+        kept = self._store.begin(item.id, files)
+        sizes = {name: self._store.write(name, [data]) for name, data in files.items()}
         findings = _findings(item, result) | {"outputs": list(sizes)}
+        findings["warnings"] += [{"code": "edited_output", "detail": f"your own file is now {name}"} for name in kept]
         clips = []
         if self._recipe.clips:
             clips = list(self._write_clips(item, result, sizes))
@@ -128,6 +135,24 @@ class Job:
                     "source_id": item.id,
                     "source_start": start,
                 }
+
+
+def _is_outage(error: ApiError, client: Client) -> bool:
+    """A server or proxy that is well but fails on this upload, every time it is tried, must not stop the run."""
+    if error.status in (None, 502):
+        with suppress(ApiError):
+            return not client.health()
+    return error.status in _OUTAGES and error.code != "no_space"
+
+
+def _when_there_is_room(call: Callable[[], AudioResult]) -> AudioResult:
+    while True:
+        try:
+            return call()
+        except ApiError as error:
+            if error.status != 429:
+                raise
+        time.sleep(_PAUSE_WHEN_FULL_SECONDS)
 
 
 @contextmanager

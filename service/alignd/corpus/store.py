@@ -1,11 +1,13 @@
 """The output folder. Each file appears whole or not at all, and an item's receipt is written after its files."""
 
 import fcntl
+import hashlib
+import itertools
 import json
 import os
 import shutil
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -57,9 +59,23 @@ class Store:
             return None
         return receipt if is_whole else None
 
-    def begin(self, item_id: str) -> None:
-        """From here until `finish`, the item's files may be of two runs."""
+    def begin(self, item_id: str, files: Mapping[str, bytes]) -> list[str]:
+        """Makes way for these files, and returns the new names of any in their place that no run wrote.
+
+        From here until `finish`, the item's files may be of two runs.
+        """
         (self.folder / _receipt_name(item_id)).unlink(missing_ok=True)
+        record = f"{_STATE}/written/{item_id}.txt"
+        ours = set((self.folder / record).read_text().split()) if (self.folder / record).is_file() else set()
+        ours |= {_digest(data) for data in (b"", *files.values())}
+        self.write(record, (f"{digest}\n".encode() for digest in sorted(ours)))
+        kept = []
+        for name in files:
+            if (path := self.folder / name).is_file() and _digest(path.read_bytes()) not in ours:
+                others = (f"{name}.edited{number or ''}" for number in itertools.count())
+                kept.append(next(other for other in others if not (self.folder / other).exists()))
+                path.rename(self.folder / kept[-1])
+        return kept
 
     def finish(self, item_id: str, receipt: Receipt) -> None:
         self.write_lines(_receipt_name(item_id), [{"version": RECEIPT_VERSION, **receipt._asdict()}])
@@ -82,6 +98,14 @@ def open_store(folder: Path, shard: Shard) -> Iterator[Store]:
             yield Store(folder, scratch)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
+
+
+def is_in_other_use(folder: Path) -> bool:
+    return folder.is_dir() and any(folder.iterdir()) and not (folder / _STATE).exists()
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
 
 
 def _receipt_name(item_id: str) -> str:

@@ -109,7 +109,10 @@ class Lane:
         self._restarts.inc()
         for ticket in reversed(tickets):
             ticket.began = None
-            ticket.company = max(len(tickets) // 2, 1)
+            ticket.workers_lost += 1
+            # One loss is no reason for a long job to have a worker to itself for hours.
+            if ticket.workers_lost > 1 or not self.slots[0].spec.heavy:
+                ticket.company = max(len(tickets) // 2, 1)
             ticket.workers_lost_alone += len(tickets) == 1
             if ticket.workers_lost_alone >= _MOST_WORKERS_LOST_ALONE:
                 detail = (

@@ -14,6 +14,7 @@ from alignd.pool.work import Reply
 _LARGEST_QUICK_BYTES = 4 << 20
 # Until a worker has parsed a body, its cost is a guess from its size. Heavy jobs run a model over their bytes.
 _CELLS_PER_BYTE, _HEAVY_CELLS_PER_BYTE = 16, 20_000
+_LARGEST_SHARE = 0.24
 
 
 class Pool:
@@ -64,10 +65,10 @@ class Pool:
             self._heavy.submit(ticket)
 
     def _check_room(self, ticket: Ticket) -> None:
-        """No request counts as more than a quarter of the limit, so that one long job shuts nobody out."""
+        """No request counts as more than 24% of the limit, so that long jobs leave room for short ones."""
         most = self._most_heavy_cells
-        held = sum(min(other.cost, most / 4) for other in self._heavy.tickets())
-        if held + min(ticket.cost, most / 4) > most:
+        held = sum(min(other.cost, most * _LARGEST_SHARE) for other in self._heavy.tickets())
+        if held + min(ticket.cost, most * _LARGEST_SHARE) > most:
             raise Busy(
                 "queue_full", f"the server holds {held:.2g} cells of long work, of its {most:.2g}; try again later"
             )

@@ -24,6 +24,7 @@ class Ticket:
     began: float | None = None
     # The most tickets, itself included, that a worker may hold with it. It halves whenever that worker is lost.
     company: int = sys.maxsize
+    workers_lost: int = 0
     workers_lost_alone: int = 0
 
     def answer(self, reply: Reply) -> None:

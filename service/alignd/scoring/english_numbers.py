@@ -28,6 +28,10 @@ _PHRASE = re.compile(rf"\b(?:a|{_SMALL})(?:[\s-]+(?:and|hundred|{_SCALE}|{_SMALL
 _AND_CENTS = re.compile(
     rf"\b(dollars?|euros?|pounds?)\s+and(?=(?:[\s-]+(?:{_SMALL})){{1,2}}\s+(?:cents?|pence|penny)\b)"
 )
+_NTH = "|".join(_ORDINALS.get(word) or word.replace("ty", "tie") + "th" for word in _VALUES)
+_AND_ORDINAL = re.compile(rf"\b(hundred|{_SCALE})\s+and(?=\s+(?:{_NTH})\b)")
+# Digits with a scale in words, such as `25 hundred` or `$1,500 million`.
+_COUNTED = re.compile(rf"(?<![\w.,:])([1-9][0-9]{{0,3}}|[1-9],[0-9]{{3}})\s+(hundred|{_SCALE})\b(?!')")
 _HAS_DIGIT = re.compile("[0-9]")
 _AMOUNT = r"(?:[0-9]{1,3}(?:,[0-9]{3}){1,9}(?![0-9])|[0-9]+)(?:\.[0-9]+)*|(?<![\w.])\.[0-9]+"
 _NUMBER = re.compile(
@@ -41,10 +45,18 @@ _NUMBER = re.compile(
 def spell_numbers(text: str) -> str:
     """The text is in lower case, and still has its punctuation, which no number in words reaches across."""
     if _HAS_SCALE.search(text):
-        text = _PHRASE.sub(_respell, text)
+        text = _PHRASE.sub(_respell, _AND_ORDINAL.sub(r"\1", text))
     if _HAS_DIGIT.search(text):
-        text = _NUMBER.sub(_spell, text)
+        text = _NUMBER.sub(_spell, _COUNTED.sub(_spell_count, text))
     return _AND_CENTS.sub(r"\1", text) if "cent" in text or "pen" in text else text
+
+
+def _spell_count(counted: re.Match[str]) -> str:
+    """Makes one number of them where the same words would be read as one, and nothing more of it follows."""
+    count, scale = int(counted[1].replace(",", "")), _SCALES.get(counted[2], 100)
+    is_one = count < 100 if scale == 100 else count >= 1100 and count * scale < 10**_MOST_DIGITS
+    goes_on = re.compile(rf"\s+(?:and\s+)?(?:{_SCALE}|{_SMALL}|[0-9])").match(counted.string, counted.end())
+    return str(count * scale) if is_one and not goes_on else counted[0]
 
 
 def _cardinal(value: int) -> str:

@@ -33,6 +33,8 @@ def listen(chunks: Iterable[Samples], model: AcousticModel, columns: NDArray[Any
     heard = Evidence.join(pieces)
     if not heard.best.isfinite().all():
         raise bad_audio("the model gives no finite scores for this audio")
+    if not cutter.peak:  # what a model makes of nothing but zeros means nothing
+        heard, cutter.cuts = Evidence(*(part[:0] for part in heard)), {0: frames + cutter.frames_cut}
     return _restore_silence(heard, cutter.cuts, model, columns)
 
 

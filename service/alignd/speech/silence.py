@@ -20,7 +20,7 @@ class SilenceCutter:
         self.frames_cut = 0
         self._stride, self._kept = stride, round(_KEPT_SECONDS * rate / stride)
         self._passed = self._run = 0
-        self._peak = 0.0
+        self.peak = 0.0
 
     def cut(self, chunks: Iterable[Samples]) -> Iterator[Samples]:
         rest = np.zeros(0, np.float32)
@@ -32,8 +32,8 @@ class SilenceCutter:
         yield rest
 
     def _keeps(self, peak: float) -> bool:
-        self._peak = max(self._peak, peak)
-        self._run = self._run + 1 if peak <= min(_DITHER, self._peak * _BELOW_PEAK) else 0
+        self.peak = max(self.peak, peak)
+        self._run = self._run + 1 if peak <= min(_DITHER, self.peak * _BELOW_PEAK) else 0
         if self._run <= self._kept:
             self._passed += 1
             return True
