@@ -11,7 +11,7 @@ import numpy as np
 from tests.service.harness import ROOT, Server
 from tests.service.sounds import RATE, SAMPLE, encode
 
-ROUNDS = 4
+ROUNDS = 3
 SPOKEN = "EVERY WORD HAS A BEGINNING AND AN END IN NINETEEN EIGHTY FOUR THE STATION BROADCAST TWELVE STORIES "
 PEER = """
 import sys, time, wave, torch, torchaudio.functional as F, transformers
