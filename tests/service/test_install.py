@@ -25,7 +25,7 @@ def test_an_installed_copy_compiles_and_serves(tmp_path, source):
     command = ["env", "-u", "PYTHONPATH", "-C", tmp_path, tmp_path / "env/bin/alignd"]
     with Server("--workers", "1", command=command, env={"ALIGND_CACHE_DIR": str(tmp_path / "cache")}) as server:
         assert "compiling" in server.log and server.align(SAMPLE_WAV, SAMPLE_TEXT)["confidence"] > 0.9
-        assert server.ok("align", {"emissions": [[0, 1]], "targets": [1]})["tokens"][0]["end_frame"] == 1
+        assert server.ok("align", {"emissions": [[0, 3]], "targets": [1]})["tokens"][0]["end_frame"] == 1
         assert server.ok("wer", {"reference": "a b", "hypothesis": "a"})["error_rate"] == 0.5
     assert list(site.glob("alignd_ops/csrc/cpu/*.cpp")) and json.loads(
         (site / "alignd/speech/edge_model.json").read_text()

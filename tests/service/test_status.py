@@ -1,9 +1,12 @@
 """Starting, the routes that describe the server, and the commands."""
 
+import os
 import re
+import shutil
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -83,6 +86,23 @@ def test_a_model_that_was_asked_for_must_load(tmp_path):
 def test_a_missing_compiler_says_what_to_install(tmp_path, command):
     done = alignd(*command, env={"ALIGND_CACHE_DIR": str(tmp_path), "CXX": "no-such-compiler"})
     assert "apt install g++" in last_line(done)
+
+
+def test_a_cache_that_cannot_be_written_says_what_to_set(tmp_path):
+    (home := tmp_path / "home").touch()  # not a folder, which stops root too
+    env = {"HOME": str(home), "XDG_CACHE_HOME": "", "ALIGND_CACHE_DIR": ""}
+    assert "Set ALIGND_CACHE_DIR" in last_line(
+        alignd("serve", "--port", "0", "--workers", "1", "--model", "none", env=env)
+    )
+
+
+@pytest.mark.skipif(not shutil.which("taskset"), reason="it needs taskset")
+def test_a_server_is_sized_for_the_cpus_that_it_may_use():
+    command = ["taskset", "-c", str(min(os.sched_getaffinity(0))), sys.executable, "-m", "alignd"]
+    with Server("--model", "none", command=command) as server:
+        workers = server.info()["workers"]
+        assert [(worker["lane"], worker["threads"]) for worker in workers] == [("quick", 1), ("heavy", 1)]
+        assert not any("/dev/shm" in Path(f"/proc/{worker['pid']}/maps").read_text() for worker in workers)
 
 
 def test_bad_settings_get_one_line():
