@@ -1,5 +1,6 @@
 """Native PyTorch ops for forced alignment, CTC scoring and edit distance, compiled on first use."""
 
+from alignd_ops import ragged
 from alignd_ops.ctc import TokenSpan, ctc_loss, forced_align, merge_tokens
 from alignd_ops.edit import Alignments, Edit, Steps, align_steps, align_texts, align_tokens, edit_distance, error_counts
 from alignd_ops.jit import BuildError
@@ -25,5 +26,6 @@ __all__ = [
     "forced_align",
     "is_out_of_memory",
     "merge_tokens",
+    "ragged",
     "self_check",
 ]

@@ -7,9 +7,19 @@ from typing import Any, NoReturn
 import torch
 from torch import Tensor
 
-from alignd_ops.native import as_tensor, ops_for
+from alignd_ops.native import as_tensor, define, ops_for
 
 Lengths = Tensor | Sequence[int] | int
+
+define(
+    "forced_align(Tensor log_probs, Tensor targets, Tensor? input_lengths, Tensor? target_lengths, int blank,"
+    " bool label_loop) -> (Tensor, Tensor)"
+)
+define("merge_tokens(Tensor tokens, Tensor scores, int blank) -> (Tensor, Tensor)")
+define(
+    "ctc_forward(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, int blank,"
+    " bool label_loop) -> Tensor"
+)
 
 
 def forced_align(

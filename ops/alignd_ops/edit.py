@@ -9,7 +9,18 @@ from typing import Literal, NamedTuple, get_args
 import torch
 from torch import Tensor
 
-from alignd_ops.native import as_tensor, ops_for
+from alignd_ops.native import as_tensor, define, ops_for
+
+define(
+    "edit_distance(Tensor a, Tensor a_len, Tensor b, Tensor b_len) -> Tensor",
+    fake=lambda a, *_: a.new_empty(a.shape[0], dtype=torch.int32),
+)
+define("align_tokens(Tensor a, Tensor a_len, Tensor b, Tensor b_len) -> (Tensor, Tensor)")
+define("align_texts(Tensor references, Tensor hypotheses, bool by_character, bool with_edits) -> (Tensor, Tensor)")
+define(
+    "score_texts(Tensor references, Tensor hypotheses, bool by_character, int scoring, bool merge_compounds,"
+    " bool markup, bool fragments, bool with_steps) -> (Tensor, Tensor, Tensor)"
+)
 
 Texts = str | Sequence[str]
 Unit = Literal["word", "char", "mixed"]

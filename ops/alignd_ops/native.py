@@ -1,6 +1,7 @@
-"""The way from Python to the registered ops."""
+"""The way from Python to the native ops: their definitions, and the loading of their kernels."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -8,16 +9,54 @@ from torch import Tensor
 from alignd_ops import jit
 
 
+class Definition(NamedTuple):
+    """All of an op but its kernels. The functions are as `torch.library` takes them."""
+
+    schema: str
+    fake: Callable[..., Any] | None
+    backward: Callable[..., Any] | None
+    setup_context: Callable[..., None] | None
+
+    def register(self, library: torch.library.Library) -> str:
+        """Returns the op's name."""
+        name: str = library.define(self.schema)  # type: ignore[no-untyped-call]
+        qualified = f"{library.ns}::{name}"
+        if self.fake:
+            torch.library.register_fake(qualified, self.fake, lib=library)
+        if self.backward:
+            torch.library.register_autograd(qualified, self.backward, setup_context=self.setup_context, lib=library)
+        return name
+
+
+_library = torch.library.Library("alignd", "FRAGMENT")  # type: ignore[no-untyped-call]
+definitions: dict[str, Definition] = {}
+
+
+def define(
+    schema: str,
+    fake: Callable[..., Any] | None = None,
+    backward: Callable[..., Any] | None = None,
+    setup_context: Callable[..., None] | None = None,
+) -> None:
+    """Adds an op to `torch.ops.alignd`. Nothing is compiled: each back end adds its kernel when it is loaded."""
+    definition = Definition(schema, fake, backward, setup_context)
+    definitions[definition.register(_library)] = definition
+
+
 def ops_for(tensor: Tensor, name: str) -> Any:
     """`torch.ops.alignd`, with the kernels for the device of `tensor` loaded."""
     if not isinstance(tensor, Tensor):
         raise TypeError(f"{name} must be a torch.Tensor, not {type(tensor).__name__}")
-    if tensor.is_cpu:
-        jit.load()
+    if not (tensor.is_cpu or tensor.is_cuda):
+        raise ValueError(f"{name} is on {tensor.device}, and there are kernels only for the CPU and CUDA")
+    if torch.compiler.is_compiling():
+        from alignd_ops.tracing import load_while_tracing
+
+        load_while_tracing(tensor.is_cuda)
     elif tensor.is_cuda:
         jit.load_cuda()
     else:
-        raise ValueError(f"{name} is on {tensor.device}, and there are kernels only for the CPU and CUDA")
+        jit.load()
     return torch.ops.alignd
 
 
@@ -34,3 +73,8 @@ def is_out_of_memory(error: BaseException) -> bool:
 
 def as_tensor(values: Any) -> Tensor:
     return values if isinstance(values, Tensor) else torch.as_tensor(values)
+
+
+def real_type(scores: Tensor) -> torch.dtype:
+    """The type of results that are worked out from `scores`: float64 for float64, else float32."""
+    return torch.float64 if scores.dtype == torch.float64 else torch.float32

@@ -5,7 +5,12 @@ from typing import NamedTuple
 from torch import Tensor
 
 from alignd_ops.ctc import Lengths
-from alignd_ops.native import as_tensor, ops_for
+from alignd_ops.native import as_tensor, define, ops_for
+
+define(
+    "ctc_occupancies(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, int blank,"
+    " bool label_loop) -> (Tensor, Tensor)"
+)
 
 
 class Occupancies(NamedTuple):

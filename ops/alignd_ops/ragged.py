@@ -7,7 +7,13 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from alignd_ops.native import ops_for
+from alignd_ops.native import define, ops_for
+
+define("ragged_inspect(Tensor[] emissions) -> (Tensor, Tensor)")
+define(
+    "ragged_align(Tensor[] emissions, Tensor targets, Tensor items, Tensor norms) -> (Tensor, Tensor, Tensor, Tensor)"
+)
+define("ragged_forward(Tensor[] emissions, Tensor targets, Tensor items) -> Tensor")
 
 
 class Item(NamedTuple):

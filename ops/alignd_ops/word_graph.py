@@ -5,7 +5,12 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from alignd_ops.native import ops_for
+from alignd_ops.native import define, ops_for
+
+define(
+    "search_word_graph(Tensor scores, Tensor edges, Tensor costs, Tensor labels, int blank, int first_looping,"
+    " int exact_cells, Tensor stop) -> (float, bool, Tensor, Tensor)"
+)
 
 # A few seconds.
 EXACT_CELLS = 2 * 10**9

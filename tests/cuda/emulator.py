@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from alignd_ops import jit
+from alignd_ops import jit, native
 from alignd_ops.jit import cache, toolchain
 from alignd_ops.jit.sources import TORCH_ABI_FLAG, cache_key, source_dir, source_files
 
@@ -87,7 +87,7 @@ class Emulated:
         jit.load()
         self._schemas = torch.library.Library("alignd_emulated", "DEF")
         for name in CUDA_OPS:
-            self._schemas.define(str(getattr(torch.ops.alignd, name).default._schema).removeprefix("alignd::"))
+            native.definitions[name].register(self._schemas)
         files = [*source_files("common/*", "cuda/*", "bindings/*"), *sorted(FOLDER.iterdir()), Path(__file__)]
         self._library = ctypes.CDLL(str(cache.get_or_build(cache_key("emulated", files, []), _build_library)))
         self._library.emulation_take_launches.restype = ctypes.c_char_p

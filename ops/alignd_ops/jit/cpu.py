@@ -1,4 +1,4 @@
-"""The CPU library: all schemas, and the kernels at one instruction set level."""
+"""The CPU library: the kernels at one instruction set level."""
 
 import logging
 import os
@@ -34,7 +34,7 @@ def _build(level: Level, folder: Path) -> Path:
     _log.info("compiling the CPU kernels for %s; this happens once", level.name)
     includes = [f"-I{source_dir()}", "-isystem", str(toolchain.TORCH_DIR / "include")]
     commands, objects = [], []
-    for source in source_files("cpu/*.cpp", "bindings/cpu_*.cpp", "bindings/schemas.cpp"):
+    for source in source_files("cpu/*.cpp", "bindings/cpu_*.cpp"):
         optimise = "-O3" if source.parent.name == "cpu" else "-O2"
         objects.append(str(folder / f"{source.stem}.o"))
         flags = [*COMMON_FLAGS, optimise, *level.flags, *extra_flags(), *includes]

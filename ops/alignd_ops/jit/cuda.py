@@ -1,4 +1,4 @@
-"""The CUDA library: the kernels for a list of GPU architectures. The schemas are in the CPU library."""
+"""The CUDA library: the kernels for a list of GPU architectures."""
 
 import logging
 import re

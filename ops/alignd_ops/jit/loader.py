@@ -14,7 +14,7 @@ _cuda_library: Path | None = None
 
 
 def load() -> str:
-    """Registers `torch.ops.alignd`, compiling first if need be, and returns the name of the kernels in use."""
+    """Registers the CPU kernels, compiling first if need be, and returns the name of the kernels in use."""
     global _level
     if _level is None:
         with _lock:
