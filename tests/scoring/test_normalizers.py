@@ -11,6 +11,7 @@ BASIC = {
     "“Don’t,” she said — 'no'.": "don't she said no",
     "we're were well-known and/or": "we're were well known and or",
     "3.5, 1,000 at 10:30; -5 .5 5-6 5%-6% a...5": "3.5 1,000 at 10:30 -5 .5 5 6 5% 6% a 5",
+    """-.5 a-.5 f(-5) f(x)-5 5'-6" "a"-5 "5%"-6 "...5 是“-5”度""": "-.5 a 5 f -5 f x 5 5 6 a 5 5% 6 5 是-5度",
     "$5 + 5% R&D <unk> [noise]": "$5 + 5% r&d <unk> noise",
     "¿Qué? STRASSE Straße ΟΔΟΣ οδος İzmir": "qué strasse strasse οδοσ οδοσ izmir",
     "दिन। مَرْحَبًا، обовʼязки col·lega Ինչո՞ւ": "दिन مَرْحَبًا обов'язки col·lega ինչու",
@@ -27,6 +28,16 @@ def words(texts):
 
 def test_basic():
     assert words(basic(list(BASIC))) == [words(basic([text]))[0] for text in BASIC] == list(BASIC.values())
+
+
+@pytest.mark.parametrize("normalizer", [basic, english])
+@pytest.mark.parametrize("number", ["-5", ".5", "-.5", "-1,000.25"])
+def test_a_number_keeps_its_sign_within_quotes_and_brackets(normalizer, number):
+    marks = ['""', "''", "“”", "‘’", "„“", "«»", "»«", "()", "[]", "{}", "「」", '("")', "\"''\""]
+    enclosed = [pair[: len(pair) // 2] + number + pair[len(pair) // 2 :] for pair in marks]
+    plain, unsigned = words(normalizer([number, number.lstrip("-.")]))
+    assert plain != unsigned and words(normalizer(enclosed)) == [plain] * len(marks)
+    assert words(normalizer([f"so, {text}." for text in enclosed])) == [f"so {plain}"] * len(marks)
 
 
 @pytest.mark.parametrize(
@@ -80,6 +91,7 @@ def test_english_gives_one_form(forms):
         ("the cause of death", None),
         ("Oh, no", "oh no"),
         ("ten, twenty", "ten twenty"),
+        ("""5'-6" and "a"-5 (b)-5""", "five six and a five b five"),
         ("5 mm", "five mm"),
         ("two thousand, twenty of them", "two thousand twenty of them"),
         ("one one two a second point of the ER", "one one two a second point of the er"),

@@ -8,6 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 APOSTROPHES = "'’‘ʼ`´＇"
+# A number's sign may follow these. Any quote opens in some language, so its place decides whether it does.
+OPENING_BRACKETS = "([{<（［｛「『【〈《〔⟨„‚¿¡"
+QUOTES = APOSTROPHES + '"“”‟‛«»‹›＂'
 
 # The kinds from _PUNCTUATION on become a space, unless their place gives them a meaning.
 _OTHER, _LETTER, _DIGIT, _UNSPACED, _PUNCTUATION, _APOSTROPHE, _IN_WORD, _IN_NUMBER, _ON_LETTER = range(9)
@@ -48,14 +51,30 @@ def _without_punctuation(codes: NDArray[np.uint32]) -> NDArray[np.uint32]:
     follows_word = (before == _LETTER) | (before == _DIGIT)
     in_word = ((kind == _APOSTROPHE) | (kind == _IN_WORD)) & follows_word & (after == _LETTER)
     in_number = (kind == _IN_NUMBER) & (before == _DIGIT) & (after == _DIGIT)
-    opens_number = ((mark == ord("-")) | (mark == ord("."))) & (after == _DIGIT) & (before == _OTHER)
-    opens_number &= codes[at - 1] != ord("%")
+    opens_number = _opens_number(codes, kinds, at)
     codes[at] = np.where(in_word | in_number | opens_number, np.where(kind == _APOSTROPHE, ord("'"), mark), ord(" "))
     # Where words have no spaces between them, a space left by punctuation would be one character too many.
     opens_run = np.diff(at, prepend=-1) > 1
     unspaced_runs = (before[opens_run] == _UNSPACED) | (after[np.roll(opens_run, -1)] == _UNSPACED)
-    dropped = at[unspaced_runs[opens_run.cumsum() - 1] | (kind == _ON_LETTER)]
+    dropped = at[(unspaced_runs[opens_run.cumsum() - 1] & ~opens_number) | (kind == _ON_LETTER)]
     return np.delete(codes, dropped) if len(dropped) else codes
+
+
+def _opens_number(codes: NDArray[np.uint32], kinds: NDArray[np.uint8], at: NDArray[np.intp]) -> NDArray[np.bool_]:
+    """Which of the punctuation at these places is the start of `-5`, `.5` or `-.5`."""
+    mark = codes[at]
+    is_minus, starts_digits = mark == ord("-"), kinds[at + 1] == _DIGIT
+    is_point = (mark == ord(".")) & starts_digits
+    has_point = is_minus & (codes[at + 1] == ord(".")) & np.roll(is_point, -1)
+    found: NDArray[np.bool_] = is_point | (is_minus & starts_digits) | has_point
+    if not found.any():
+        return found
+    follows_quote = np.isin(codes[at - 1], list(map(ord, QUOTES)))
+    lead = np.maximum.accumulate(np.where(follows_quote, 0, at - 1))  # the last character that is no quote
+    is_free = np.where(follows_quote, (kinds[lead] != _LETTER) & (kinds[lead] != _DIGIT), kinds[lead] == _OTHER)
+    found &= (is_free & (codes[lead] != ord("%"))) | np.isin(codes[lead], list(map(ord, OPENING_BRACKETS)))
+    found[1:] |= (found & has_point)[:-1]
+    return found
 
 
 @cache

@@ -6,6 +6,8 @@ or changes words.
 
 import re
 
+from alignd.scoring.basic import OPENING_BRACKETS, QUOTES
+
 _UNITS = "zero one two three four five six seven eight nine".split()
 _TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen".split()
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
@@ -35,7 +37,7 @@ _COUNTED = re.compile(rf"(?<![\w.,:])([1-9][0-9]{{0,3}}|[1-9],[0-9]{{3}})\s+(hun
 _HAS_DIGIT = re.compile("[0-9]")
 _AMOUNT = r"(?:[0-9]{1,3}(?:,[0-9]{3}){1,9}(?![0-9])|[0-9]+)(?:\.[0-9]+)*|(?<![\w.])\.[0-9]+"
 _NUMBER = re.compile(
-    r"(?P<minus>(?<![^\s(])[-−])?(?:"
+    rf"(?P<minus>(?:(?<![^\s{re.escape(OPENING_BRACKETS)}])|(?<![\w%{QUOTES}])[{QUOTES}]+)[-−])?(?:"
     rf"(?P<currency>[$€£]) ?(?P<price>{_AMOUNT})(?:\s+(?P<scale>{_SCALE})\b|(?P<short_scale>k|m|bn?)\b)?"
     r"|(?P<hour>[01]?[0-9]|2[0-4]):(?P<minute>[0-5][0-9])(?![0-9])"
     rf"|(?P<amount>{_AMOUNT})(?:(?P<ordinal>st|nd|rd|th)\b|(?<=0)(?P<plural>'?s)\b| ?(?P<unit>[$€£¢])(?! ?[0-9]))?)"
