@@ -1,13 +1,18 @@
 """Slow work leaves the quick lane and takes turns, and limits hold for what a normaliser makes."""
 
 import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from alignd.pool.work import Defer, Work
+from alignd import background
+from alignd.pool.work import Defer, Progress, Work
 from alignd.schemas.service import Limits
+from alignd.scoring.scorer import score
 from alignd.tasks import wer, wer_compare, wer_files, wer_speakers
 from alignd.tasks.batching import run_in_turns, run_together
+from tests.service.harness import PATIENCE
 
 SENTENCES = [f"this is sentence {index} of many" for index in range(3000)]
 CORPUS = {"reference": SENTENCES, "hypothesis": SENTENCES[::-1]}
@@ -62,11 +67,28 @@ def test_large_files_are_parsed_on_the_heavy_lane_and_checked_there():
     assert json.loads(end.value.value.body)["code"] == "too_much_work"
 
 
-def test_one_long_item_takes_many_turns():
-    def turns(**options):
-        return sum(1 for _ in run_in_turns(wer.JOB, work("wer", {**CORPUS, **options}), Limits()))
+def test_a_long_item_holds_up_no_other_job_and_ends_when_cancelled(monkeypatch):
+    began, may_go_on, calls, threads = threading.Event(), threading.Event(), [], ThreadPoolExecutor(1)
 
-    assert turns() == 1 < 2 < turns(normalizer="english")
+    def held(*arguments):
+        calls.append(threading.current_thread())
+        began.set()
+        assert may_go_on.wait(PATIENCE)
+        return score(*arguments)
+
+    monkeypatch.setattr(wer, "score", held)
+    monkeypatch.setattr(background, "_threads", threads)
+    body = work("wer", {**CORPUS, "normalizer": "english"})
+    steps = run_in_turns(wer.JOB, body, Limits())
+    while not began.is_set():
+        next(steps)
+    assert next(steps) == Progress(0, 1)
+    steps.close()
+    may_go_on.set()
+    threads.submit(int).result()
+    assert len(calls) == 1 and calls[0] is not threading.current_thread()
+    list(run_in_turns(wer.JOB, body, Limits()))
+    assert len(calls) > 2
 
 
 @pytest.mark.parametrize(

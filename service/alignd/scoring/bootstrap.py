@@ -4,12 +4,12 @@ Units that have the same counts are interchangeable, so a resample is one multin
 That is the same distribution as drawing units one by one, is far quicker, and does not depend on their order.
 """
 
-from collections.abc import Generator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from alignd.background import raise_if_stopped
 from alignd.schemas.wer import Options
 from alignd.scoring.scorer import Counts
 
@@ -17,7 +17,7 @@ Values = NDArray[np.float64]
 
 _CELLS_PER_UNIT = 5000
 _CELLS_PER_DRAW = 150
-_DRAWS_PER_TURN = 1 << 18
+_DRAWS_AT_ONCE = 1 << 18
 
 
 def bootstrap_cells(units: int, characters: int, options: Options) -> int:
@@ -26,17 +26,17 @@ def bootstrap_cells(units: int, characters: int, options: Options) -> int:
     return _CELLS_PER_UNIT * units + _CELLS_PER_DRAW * options.resamples * distinct
 
 
-def rate_interval(units: Counts, options: Options) -> Generator[None, None, dict[str, Any]]:
-    errors, lengths = yield from _resampled_sums(_errors_and_lengths(units), options)
+def rate_interval(units: Counts, options: Options) -> dict[str, Any]:
+    errors, lengths = _resampled_sums(_errors_and_lengths(units), options)
     return _interval(errors[lengths > 0] / lengths[lengths > 0], len(units), options)
 
 
-def paired_difference(first: Counts, second: Counts, options: Options) -> Generator[None, None, dict[str, Any]]:
+def paired_difference(first: Counts, second: Counts, options: Options) -> dict[str, Any]:
     """The interval and p-value of the second's rate less the first's, with the same units drawn for both."""
     (errors, lengths), (other_errors, other_lengths) = _errors_and_lengths(first), _errors_and_lengths(second)
     # The lengths differ only with markup. Else the first's own errors cancel, which leaves fewer distinct units.
     own = errors * (not np.array_equal(lengths, other_lengths))
-    sums = yield from _resampled_sums([other_errors - errors, own, lengths, other_lengths], options)
+    sums = _resampled_sums([other_errors - errors, own, lengths, other_lengths], options)
     more, base, length, other_length = sums[:, (sums[2] > 0) & (sums[3] > 0)]
     differences = (base + more) / other_length - base / length
     rarer_side = int(min(np.count_nonzero(differences <= 0), np.count_nonzero(differences >= 0)))
@@ -48,17 +48,17 @@ def _errors_and_lengths(units: Counts) -> list[Counts]:
     return [units[:, 1:].sum(1), units[:, :3].sum(1)]
 
 
-def _resampled_sums(columns: list[Counts], options: Options) -> Generator[None, None, Values]:
+def _resampled_sums(columns: list[Counts], options: Options) -> Values:
     """Each column's sum in each resample. One unit alone says nothing of the spread, and gives no resamples."""
     count = len(columns[0])
     if count < 2:
         return np.empty((len(columns), 0))
     kinds, shares = np.unique(np.stack(columns, 1), axis=0, return_counts=True)
     random = np.random.RandomState(options.seed)  # unlike Generator, it keeps its stream from release to release
-    step, sums = max(1, _DRAWS_PER_TURN // len(kinds)), []
+    step, sums = max(1, _DRAWS_AT_ONCE // len(kinds)), []
     for done in range(0, options.resamples, step):
         sums.append(random.multinomial(count, shares / count, min(step, options.resamples - done)) @ kinds)
-        yield
+        raise_if_stopped()
     return np.concatenate(sums).T.astype(np.float64)
 
 

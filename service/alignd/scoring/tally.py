@@ -1,7 +1,6 @@
 """Gathers one system's results, part by part, into its totals and analyses."""
 
 from collections import Counter
-from collections.abc import Generator
 from typing import Any
 
 import numpy as np
@@ -59,7 +58,7 @@ class Tally:
         counts = np.concatenate(self._counts)
         return rates.group_sums(counts, self._groups or []) if self._options.resample_by == "group" else counts
 
-    def totals(self) -> Generator[None, None, dict[str, Any]]:
+    def totals(self) -> dict[str, Any]:
         options, pairs, counts = self._options, self._pairs, np.concatenate(self._counts)
         result = rates.totals(counts)
         if options.missing != "error":
@@ -69,7 +68,7 @@ class Tally:
         if "confusions" in options.include:
             result["confusions"] = rates.confusions(self._errors, options.max_confusions)
         if "interval" in options.include:
-            result["interval"] = yield from rate_interval(self.units(), options)
+            result["interval"] = rate_interval(self.units(), options)
         if "utterances" in options.include or "alignment" in options.include:
             result["utterances"] = self._utterances
         return result

@@ -1,10 +1,10 @@
 """Runs the items of many requests together, and gives each its own result or error."""
 
 import logging
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, Protocol, TypeVar, cast
+from typing import Any, Generic, Protocol, TypeVar
 
 import orjson
 
@@ -40,8 +40,6 @@ class BatchJob(Generic[P]):
     read: Callable[[Work, Limits], Any]
     prepare: Callable[[Any, Limits], P]
     compute: Callable[[Sequence[P]], Sequence[Outcome]]
-    # Takes the place of `compute` for an item that is too long for one turn. It yields whenever others may run.
-    stepwise: Callable[[P], Generator[None, None, Outcome]] | None = None
 
 
 class _Request(Generic[P]):
@@ -103,24 +101,10 @@ def run_in_turns(job: BatchJob[P], work: Work, limits: Limits) -> Steps:
     for indices in _turns(request.prepared):
         yield (progress := Progress(indices[0], total))
         items = [request.prepared.pop(index) for index in indices]
-        if job.stepwise and items[0].cells > QUICK_CELLS:
-            outcomes = [(yield from _in_steps(job.stepwise(items[0]), progress))]
-        else:
-            outcomes = yield from in_background(partial(_compute, job, items), progress)
+        outcomes = yield from in_background(partial(_compute, job, items), progress)
         for index, outcome in zip(indices, outcomes, strict=True):
             request.outcomes[index] = outcome
     return request.reply()
-
-
-def _in_steps(steps: Generator[None, None, Outcome], progress: Progress) -> Generator[Progress, None, Outcome]:
-    while True:
-        try:
-            next(steps)
-        except StopIteration as end:
-            return cast(Outcome, end.value)
-        except Exception as error:
-            return as_error(error)
-        yield progress
 
 
 def _admit(job: BatchJob[P], work: Work, limits: Limits) -> _Request[P] | Reply | Defer:

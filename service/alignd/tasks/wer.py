@@ -13,7 +13,7 @@ from alignd.scoring.pairing import Pairs, Side, groups_of, pair_up
 from alignd.scoring.scorer import check_method, score, settings
 from alignd.scoring.tally import StepBudget, Tally, needs_steps
 from alignd.tasks.batching import BatchJob, Outcome
-from alignd.tasks.wer_common import Json, Turns, at_once, loading_cells, read_body, refuse_repeats, slices
+from alignd.tasks.wer_common import Json, loading_cells, read_body, refuse_repeats, slices
 
 _CELLS_PER_LISTED_UTTERANCE = 5000
 
@@ -55,6 +55,8 @@ def plan(
 
 def compute(items: Sequence[Item]) -> list[Outcome]:
     """Items with the same settings share one native call."""
+    if len(items) == 1:  # as a long item always is
+        return [compute_alone(items[0])]
     alike: dict[tuple[Any, ...], list[int]] = {}
     for index, item in enumerate(items):
         alike.setdefault((needs_steps(item.options), *settings(item.options).items()), []).append(index)
@@ -67,26 +69,23 @@ def compute(items: Sequence[Item]) -> list[Outcome]:
             start, stop = stop, stop + len(item.pair_cells)
             tally = Tally(item.pairs, item.groups, item.options, StepBudget(item.limits))
             tally.add(scored.part(start, stop))
-            results[index] = at_once(_result(item, tally))
+            results[index] = _result(item, tally)
     return [results[index] for index in range(len(items))]
 
 
-def tally_in_turns(item: Item, budget: StepBudget) -> Turns[Tally]:
+def tally_in_slices(item: Item, budget: StepBudget) -> Tally:
     tally = Tally(item.pairs, item.groups, item.options, budget)
     for start, stop in slices(item.pair_cells):
         tally.add(score(item.pairs.part(start, stop), item.options, needs_steps(item.options), item.limits))
-        yield
     return tally
 
 
-def stepwise(item: Item) -> Turns[Json]:
-    tally = yield from tally_in_turns(item, StepBudget(item.limits))
-    return (yield from _result(item, tally))
+def compute_alone(item: Item) -> Json:
+    return _result(item, tally_in_slices(item, StepBudget(item.limits)))
 
 
-def _result(item: Item, tally: Tally) -> Turns[Json]:
-    totals = yield from tally.totals()
-    return {**totals, "settings": settings(item.options)}
+def _result(item: Item, tally: Tally) -> Json:
+    return {**tally.totals(), "settings": settings(item.options)}
 
 
-JOB = BatchJob(read_body, prepare, compute, stepwise)
+JOB = BatchJob(read_body, prepare, compute)

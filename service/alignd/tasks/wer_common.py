@@ -1,11 +1,12 @@
-"""What the error rate jobs share: reading a request, and working in turns."""
+"""What the error rate jobs share: reading a request, and working in slices."""
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple
 
+from alignd.background import raise_if_stopped
 from alignd.errors import Invalid, Unreadable, quoted
 from alignd.formats.json_text import RepeatedKeys, bounded, read_json
 from alignd.formats.multipart import Form, is_form, read_form
@@ -15,10 +16,8 @@ from alignd.schemas.base import R, validate
 from alignd.schemas.service import Limits
 from alignd.schemas.wer import Method
 from alignd.scoring import whisper
-from alignd.tasks.batching import QUICK_CELLS, BatchJob, Outcome, check_cells
+from alignd.tasks.batching import QUICK_CELLS, BatchJob, check_cells
 
-T = TypeVar("T")
-Turns = Generator[None, None, T]
 Json = dict[str, Any]
 
 # Loading a library takes seconds, once. At this cost a quick worker never does it.
@@ -33,28 +32,18 @@ class Task(NamedTuple):
     """An item that shares no native call with others."""
 
     cells: int
-    run: Callable[[], Turns[Json]]
+    run: Callable[[], Json]
 
 
 def task_job(read: Callable[[Work, Limits], Any], prepare: Callable[[Any, Limits], Task]) -> BatchJob[Task]:
-    def compute(tasks: Sequence[Task]) -> list[Outcome]:
-        return [at_once(task.run()) for task in tasks]
-
-    return BatchJob(read, prepare, compute, lambda task: task.run())
-
-
-def at_once(turns: Turns[T]) -> T:
-    while True:
-        try:
-            next(turns)
-        except StopIteration as end:
-            return cast(T, end.value)
+    return BatchJob(read, prepare, lambda tasks: [task.run() for task in tasks])
 
 
 def slices(cells: Sequence[int]) -> Iterator[tuple[int, int]]:
-    """Ranges that each fit in a turn, or hold one thing that does not."""
+    """Ranges that are each quick, or hold one thing that is not. A cancelled request ends between them."""
     start, before = 0, list(accumulate(cells, initial=0))
     while start < len(cells):
+        raise_if_stopped()
         stop = max(start + 1, bisect_right(before, before[start] + QUICK_CELLS) - 1)
         yield start, stop
         start = stop
@@ -94,11 +83,10 @@ class Upload(NamedTuple):
             task = parse()
             return Task(cells + task.cells, task.run)
 
-        def run() -> Turns[Json]:
+        def run() -> Json:
             task = parse()
             check_cells(cells + task.cells, limits)
-            yield
-            return (yield from task.run())
+            return task.run()
 
         return Task(cells, run)
 

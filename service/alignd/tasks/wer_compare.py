@@ -12,7 +12,7 @@ from alignd.scoring.pairing import pair_systems
 from alignd.scoring.scorer import settings
 from alignd.scoring.tally import StepBudget
 from alignd.tasks import wer
-from alignd.tasks.wer_common import Json, Task, Turns, read_body, refuse_repeats, task_job
+from alignd.tasks.wer_common import Json, Task, read_body, refuse_repeats, task_job
 
 
 def prepare(document: Any, limits: Limits) -> Task:
@@ -30,15 +30,15 @@ def prepare(document: Any, limits: Limits) -> Task:
     return Task(resampling + sum(item.cells for item in items.values()), lambda: _run(request, items, limits))
 
 
-def _run(request: CompareRequest, items: dict[str, wer.Item], limits: Limits) -> Turns[Json]:
+def _run(request: CompareRequest, items: dict[str, wer.Item], limits: Limits) -> Json:
     budget, systems, units, differences = StepBudget(limits), {}, {}, []
     for name, item in items.items():
-        tally = yield from wer.tally_in_turns(item, budget)
-        systems[name] = yield from tally.totals()
+        tally = wer.tally_in_slices(item, budget)
+        systems[name] = tally.totals()
         units[name] = tally.units()
     for first, second in combinations(items, 2):
         rates = systems[first]["error_rate"], systems[second]["error_rate"]
-        test = yield from paired_difference(units[first], units[second], request)
+        test = paired_difference(units[first], units[second], request)
         difference = None if None in rates else rates[1] - rates[0]
         differences.append({"first": first, "second": second, "difference": difference, **test})
     return {"systems": systems, "differences": differences, "settings": settings(request)}

@@ -7,7 +7,7 @@ from alignd.schemas.service import Limits
 from alignd.schemas.wer_files import FilesRequest
 from alignd.scoring.pairing import pair_up
 from alignd.tasks import wer
-from alignd.tasks.wer_common import Json, Task, Turns, Upload, read_upload, task_job
+from alignd.tasks.wer_common import Task, Upload, read_upload, task_job
 
 _LINES_ADVICE = (
     ". Each plain line is an utterance, even a blank one at the end; the format document takes a file as one utterance"
@@ -35,11 +35,7 @@ def _parse(upload: Upload, request: FilesRequest, limits: Limits) -> Task:
         raise Invalid(error.code, error.detail + _LINES_ADVICE * ("lines" in formats), error.field) from None
     item = wer.plan(request, pairs, groups, corpus.reference, limits)
     details = {"files": corpus.reading, "warnings": upload.warnings()}
-
-    def run() -> Turns[Json]:
-        return (yield from wer.stepwise(item)) | details
-
-    return Task(item.cells, run)
+    return Task(item.cells, lambda: wer.compute_alone(item) | details)
 
 
 JOB = task_job(read, prepare)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from alignd.background import raise_if_stopped
 from alignd.errors import Invalid, check_limit
 from alignd.formats.transcripts import jsonl
 from alignd.formats.transcripts.source import Source
@@ -21,7 +22,7 @@ from alignd.scoring.scorer import align, check_method, rewrite, settings
 from alignd.scoring.speakers import Session
 from alignd.scoring.tally import StepBudget
 from alignd.tasks import wer_common as common
-from alignd.tasks.wer_common import Json, Task, Turns, Upload
+from alignd.tasks.wer_common import Json, Task, Upload
 
 _SIDES = "reference", "hypothesis"
 _CELLS_PER_SESSION = 10**6
@@ -83,10 +84,10 @@ def _plan(
     cells = sum(_cells(session, options, limits) for session in sessions) + common.loading_cells(options)
     cells += 0 if speakers.is_loaded() else common.LOADING_CELLS
 
-    def run() -> Turns[Json]:
+    def run() -> Json:
         budget, assignment = StepBudget(limits), []
         for session in sessions:
-            assignment += yield from _assign(session, options, budget, limits)
+            assignment += _assign(session, options, budget, limits)
         return {
             **rates.counts(*(sum(pair[name] for pair in assignment) for name in rates.COUNTS)),
             "missed_speakers": sum(pair["hypothesis"] is None for pair in assignment),
@@ -111,10 +112,10 @@ def _cells(session: Session, options: SpeakerOptions, limits: Limits) -> int:
     return int(_CELLS_PER_SESSION + sum(reading + other_reading) + trials + search)
 
 
-def _assign(session: Session, options: SpeakerOptions, budget: StepBudget, limits: Limits) -> Turns[list[Json]]:
+def _assign(session: Session, options: SpeakerOptions, budget: StepBudget, limits: Limits) -> list[Json]:
     size = max(len(session.reference), len(session.hypothesis))
-    said = yield from _speech(session.reference, size, options, limits, "reference")
-    heard = yield from _speech(session.hypothesis, size, options, limits, "hypothesis")
+    said = _speech(session.reference, size, options, limits, "reference")
+    heard = _speech(session.hypothesis, size, options, limits, "hypothesis")
     if not size:
         return []
     everyone = list(product(said, heard))
@@ -122,30 +123,28 @@ def _assign(session: Session, options: SpeakerOptions, budget: StepBudget, limit
     errors = []
     for start, stop in common.slices([len(a) * len(b) + _CELLS_PER_SPEAKER_PAIR for (_, a), (_, b) in everyone]):
         errors.append(align(trials.part(start, stop), options, False).counts[:, 1:].sum(1))
-        yield
     columns = speakers.cheapest_assignment(np.concatenate(errors).reshape(size, size))
     assignment = []
     for (name, text), (other_name, other_text) in zip(said, map(heard.__getitem__, columns), strict=True):
+        raise_if_stopped()
         scored = align(Pairs([0], [text], [other_text]), options, bool(options.include))
         pair = {"session_id": session.name, "reference": name, "hypothesis": other_name}
         assignment.append({**pair, **rates.counts(*scored.counts[0].tolist())})
         if options.include:
             budget.take(scored)
             assignment[-1]["alignment"] = rates.alignment(next(scored.alignments()))
-        yield
     return assignment
 
 
 def _speech(
     segments: dict[str, list[str]], size: int, method: Method, limits: Limits, side: str
-) -> Turns[list[tuple[str | None, str]]]:
+) -> list[tuple[str | None, str]]:
     """Each speaker's name and rewritten words, filled up to `size` with speakers who have neither."""
     speech: list[tuple[str | None, str]] = []
     for name, texts in segments.items():
         rewritten = []
         for start, stop in common.slices(text_cells(texts, method, False, limits, side)[0]):
             rewritten += rewrite(texts[start:stop], [name] * (stop - start), method, limits, side)
-            yield
         speech.append((name, " ".join(rewritten)))
         check_tokens(speech[-1][1], "word" if method.markup else method.unit, limits, side)
     return speech + [(None, "")] * (size - len(speech))
