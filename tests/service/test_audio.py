@@ -244,3 +244,12 @@ def test_a_model_from_a_folder_with_its_own_rate_and_vocabulary(tmp_path):
         result = server.align(encode(np.tile(SAMPLE, 6)), "Ab ba", model=str(tmp_path), strict=True)
         assert check_form(result, "Ab ba")["model"] == str(tmp_path)
         refusal(server.post_audio(encode(silence(61), "flac", "flac"), "a"), 413, "audio_too_long", "60")
+
+
+def test_a_wav_that_is_cut_short_gets_a_warning_but_one_from_a_pipe_does_not(listener):
+    cut = encode(SAMPLE)[:20_000]
+    size = cut.index(b"data") + 4
+    for audio in (cut, cut[:size] + b"\xff" * 4 + cut[size + 4 :]):
+        warnings = {warning["code"]: warning["detail"] for warning in listener.align(audio, "a")["warnings"]}
+        assert ("truncated_audio" in warnings) == (audio is cut)
+        assert audio is not cut or f"promises {2 * len(SAMPLE):,} bytes" in warnings["truncated_audio"]

@@ -71,6 +71,7 @@ class TranscriptGraph:
     def is_chain(self) -> bool:
         return self.strict and len(self.arcs) == sum(map(len, self.plainest))
 
+    @functools.cached_property
     def plainest_labels(self) -> list[int]:
         return [label for arcs in self.plainest for arc in arcs for label in self._labels_of(arc)]
 

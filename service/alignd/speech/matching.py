@@ -76,7 +76,7 @@ def _search(
     """Whether it was exact, the edges taken, and their labels' spans."""
     scores, blank = frame_scores(text, evidence), text.column(text.vocabulary.blank)
     if text.is_chain and (label_loop or text.labels.min() >= 0):
-        check_frames(len(scores), text.plainest_labels(), label_loop, "text")
+        check_frames(len(scores), text.plainest_labels, label_loop, "text")
         (path,) = find_paths(device, [Target(scores, text.graph.labels.tolist(), blank, label_loop)])
         score, result = path.score, (path.exact, np.arange(len(text.arcs)), path.spans)
     else:
@@ -90,7 +90,7 @@ def _search(
     if not math.isfinite(score):
         raise_if_stopped()
         if text.strict:
-            check_frames(len(scores), text.plainest_labels(), label_loop, "text")
+            check_frames(len(scores), text.plainest_labels, label_loop, "text")
         raise Invalid("no_path", f"every path of the text through the {len(scores)} frames scores -inf", "emissions")
     return result
 

@@ -107,7 +107,7 @@ def _text_result(item: Item, text: TranscriptGraph) -> Json:
     source.offset(finding)
     found = match(text, Evidence.of(source.matrix, text.columns), Device(), source.label_loop)
     if not any(word.labels for word in found.words):
-        check_frames(source.frames, text.plainest_labels(), source.label_loop, "text")
+        check_frames(source.frames, text.plainest_labels, source.label_loop, "text")
     classes = frame_classes(source.frames, found.labels, found.spans, source.blank)
     classes = np.where(classes < 0, found.likeliest, classes).astype(np.int32)
     spelt = found.labels >= 0

@@ -9,6 +9,7 @@ from alignd.errors import Invalid, Unreadable, check_limit
 from alignd.formats.cue_files import read_cues
 from alignd.formats.multipart import Form, Part, is_form, read_form
 from alignd.formats.text import read_text
+from alignd.formats.wav import sample_bytes
 from alignd.outputs import files
 from alignd.outputs.elevenlabs import elevenlabs_shape
 from alignd.pool.work import Progress, Reply, Steps, Work
@@ -126,7 +127,7 @@ def _listen(
                 yield Progress(round(min(done, recording.seconds), 3), round(recording.expected_seconds, 3))
         except StopIteration as finished:
             evidence: Evidence = finished.value
-    check_cells(len(evidence.best) * len(text.plainest_labels()), limits)
+    check_cells(len(evidence.best) * len(text.plainest_labels), limits)
     if recording.peak < _SILENT_PEAK:
         upload.warnings.append(
             notice("silent_audio", "the audio is silent; if its channels cancel out, choose one with `channel`")
@@ -134,13 +135,17 @@ def _listen(
     if recording.damaged_packets:
         detail = f"{recording.damaged_packets} packets of the audio could not be read"
         upload.warnings.append(notice("damaged_audio", detail))
+    promised, held = sample_bytes(upload.audio.file, upload.audio.size)
+    if promised > held:
+        detail = f"the file is cut short: its header promises {promised:,} bytes of samples, but it has {held:,}"
+        upload.warnings.append(notice("truncated_audio", detail))
     return _Heard(model, evidence, envelope, recording.seconds)
 
 
 def _result(upload: _Upload, text: TranscriptGraph, heard: _Heard, needs_tokens: bool) -> dict[str, Any]:
     found = match(text, heard.evidence, heard.model.device)
     # The text of another recording gets a result with warnings, but a scrap of audio is likelier a broken file.
-    frames, labels = len(found.likeliest), text.plainest_labels()
+    frames, labels = len(found.likeliest), text.plainest_labels
     if len(labels) > _HOPELESS_LABELS_PER_FRAME * frames and not any(word.labels for word in found.words):
         check_frames(frames, labels, True, "text")
     edges, unmatched = word_edges(found, text.vocabulary, heard.envelope, heard.model.frame_seconds, heard.duration)
