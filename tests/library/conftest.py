@@ -1,0 +1,3 @@
+from tests.ops.conftest import device, label_loop, rng
+
+__all__ = ["device", "label_loop", "rng"]
