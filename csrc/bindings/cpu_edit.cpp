@@ -2,6 +2,7 @@
 #include "bindings/threads.h"
 #include "bindings/token_pairs.h"
 #include "cpu/edit_distance.h"
+#include "cpu/edit_rows.h"
 #include "cpu/scorer.h"
 
 namespace alignd::bindings {
@@ -14,11 +15,49 @@ Tensor edit_distance(Tensor a, Tensor a_len, Tensor b, Tensor b_len) {
   const Tensor result = empty_like(a, {pairs.size()}, ScalarType::Int);
   int32_t* distances = pointer<int32_t>(result);
   for_each_item<cpu::EditDistance>(
-      pairs.size(), [&](int64_t i) { return pair_cost(pairs.a(i).size(), pairs.b(i).size()); },
+      pairs.size(), [&](int64_t i) { return pair_cost(pairs.a[i].length, pairs.b[i].length); },
       [&](cpu::EditDistance& kernel, int64_t i) {
-        distances[i] = int32_t(kernel.distance(pairs.a(i), pairs.b(i)));
+        distances[i] = int32_t(kernel.distance(pairs.a[i], pairs.b[i]));
       });
   return result;
+}
+
+// Runs fill(kernel, i, row) on every row of a new int32 matrix.
+template <class Cost, class Fill>
+Tensor fill_rows(const Tensor& place, int64_t count, int64_t width, Cost cost, Fill fill) {
+  const Tensor result = empty_like(place, {count, width}, ScalarType::Int);
+  int32_t* rows = pointer<int32_t>(result);
+  for_each_item<cpu::EditRows>(count, cost, [&](cpu::EditRows& kernel, int64_t i) {
+    fill(kernel, i, std::span(rows + i * width, width));
+  });
+  return result;
+}
+
+Tensor edit_rows(Tensor a, Tensor a_len, Tensor b, Tensor b_len) {
+  const TokenPairs pairs(a, a_len, b, b_len);
+  return fill_rows(
+      a, pairs.size(), pairs.b.width() + 1,
+      [&](int64_t i) { return pair_cost(pairs.a[i].length, pairs.b[i].length); },
+      [&](cpu::EditRows& kernel, int64_t i, auto row) { kernel.whole(pairs.a[i], pairs.b[i], row); });
+}
+
+Tensor edit_step(Tensor last_row, Tensor a, Tensor a_n, Tensor a_ended, Tensor b, Tensor b_len) {
+  const StepArguments arguments(last_row, a, false, a_n, a_ended, b, b_len);
+  const Steps steps = arguments.steps();
+  return fill_rows(
+      last_row, steps.size, last_row.size(1), [&](int64_t i) { return 20.0 + steps.b_lengths[i]; },
+      [&](cpu::EditRows& kernel, int64_t i, auto row) { kernel.step(steps, i, row); });
+}
+
+Tensor edit_reduce(Tensor last_row, Tensor a, Tensor a_n, Tensor a_ended, Tensor b, Tensor b_len,
+                   bool optimal_completion, std::optional<int64_t> blank) {
+  const StepArguments arguments(last_row, a, true, a_n, a_ended, b, b_len);
+  const Steps steps = arguments.steps();
+  const Reduction reduction = read_reduction(optimal_completion, blank);
+  const int64_t candidates = a.size(1);
+  return fill_rows(
+      last_row, steps.size, candidates, [&](int64_t i) { return 20 + steps.b_lengths[i] + candidates / 2.0; },
+      [&](cpu::EditRows& kernel, int64_t i, auto results) { kernel.reduce(steps, reduction, i, results); });
 }
 
 // Runs align(kernel, i, edits) on every pair. Returns the counts, and all edits one pair after another.
@@ -42,9 +81,9 @@ std::tuple<Tensor, Tensor> align_all(const Tensor& place, int64_t count, bool wi
 std::tuple<Tensor, Tensor> align_tokens(Tensor a, Tensor a_len, Tensor b, Tensor b_len) {
   const TokenPairs pairs(a, a_len, b, b_len);
   return align_all(
-      a, pairs.size(), true, [&](int64_t i) { return pair_cost(pairs.a(i).size(), pairs.b(i).size()); },
+      a, pairs.size(), true, [&](int64_t i) { return pair_cost(pairs.a[i].length, pairs.b[i].length); },
       [&](cpu::EditDistance& kernel, int64_t i, auto* edits) {
-        return kernel.align(pairs.a(i), pairs.b(i), edits);
+        return kernel.align(pairs.a[i], pairs.b[i], edits);
       });
 }
 
@@ -121,6 +160,9 @@ std::tuple<Tensor, Tensor, Tensor> score_texts(Tensor references, Tensor hypothe
 
 STABLE_TORCH_LIBRARY_IMPL(alignd, CPU, library) {
   library.impl("edit_distance", TORCH_BOX(&edit_distance));
+  library.impl("edit_rows", TORCH_BOX(&edit_rows));
+  library.impl("edit_step", TORCH_BOX(&edit_step));
+  library.impl("edit_reduce", TORCH_BOX(&edit_reduce));
   library.impl("align_tokens", TORCH_BOX(&align_tokens));
   library.impl("align_texts", TORCH_BOX(&align_texts));
   library.impl("score_texts", TORCH_BOX(&score_texts));

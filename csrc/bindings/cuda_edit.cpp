@@ -6,45 +6,53 @@
 namespace alignd::bindings {
 namespace {
 
-// A padded batch of int32 or int64 on the device of `place`.
-class DeviceTokens {
- public:
-  DeviceTokens(const Tensor& given, const Tensor& place)
-      : wide_(given.scalar_type() == ScalarType::Long),
-        tensor_(allocate(place,
-                         [&] {
-                           return torch::stable::to(given, wide_ ? ScalarType::Long : ScalarType::Int,
-                                                    std::nullopt, place.device());
-                         })),
-        data_(pointer<const char>(tensor_)),
-        row_bytes_(data_ ? tensor_.stride(0) * tensor_.element_size() : 0),
-        stride_(tensor_.stride(1)) {}
-
-  cuda::Tokens row(int64_t i, int64_t length) const {
-    return {data_ + i * row_bytes_, length, stride_, wide_};
-  }
-
- private:
-  bool wide_;
-  Tensor tensor_;
-  const char* data_;
-  int64_t row_bytes_, stride_;
-};
+std::vector<cuda::TokenPair> listed(const TokenPairs& pairs) {
+  std::vector<cuda::TokenPair> list;
+  for (int64_t i = 0; i < pairs.size(); ++i) list.push_back({pairs.a[i], pairs.b[i]});
+  return list;
+}
 
 Tensor edit_distance(Tensor a, Tensor a_len, Tensor b, Tensor b_len) {
-  const PairLengths lengths(a, a_len, b, b_len);
   TorchStream stream(a);
-  const DeviceTokens left(a, a), right(b, a);
-  std::vector<cuda::TokenPair> pairs;
-  for (size_t i = 0; i < lengths.of_a.size(); ++i)
-    pairs.push_back({left.row(i, lengths.of_a[i]), right.row(i, lengths.of_b[i])});
-  const Tensor distances = empty_like(a, {std::ssize(pairs)}, ScalarType::Int);
-  cuda::edit_distances(stream, pairs, pointer<int32_t>(distances));
+  const TokenPairs pairs(a, a_len, b, b_len);
+  const Tensor distances = empty_like(a, {pairs.size()}, ScalarType::Int);
+  cuda::edit_distances(stream, listed(pairs), pointer<int32_t>(distances));
   return distances;
+}
+
+Tensor edit_rows(Tensor a, Tensor a_len, Tensor b, Tensor b_len) {
+  TorchStream stream(a);
+  const TokenPairs pairs(a, a_len, b, b_len);
+  const Tensor rows = empty_like(a, {pairs.size(), pairs.b.width() + 1}, ScalarType::Int);
+  cuda::edit_rows(stream, listed(pairs), rows.size(1), pointer<int32_t>(rows));
+  return rows;
+}
+
+Tensor edit_step(Tensor last_row, Tensor a, Tensor a_n, Tensor a_ended, Tensor b, Tensor b_len) {
+  TorchStream stream(last_row);
+  const StepArguments arguments(last_row, a, false, a_n, a_ended, b, b_len);
+  const Tensor rows = empty_like(last_row, {last_row.size(0), last_row.size(1)}, ScalarType::Int);
+  cuda::edit_steps(stream, arguments.steps(), pointer<int32_t>(rows));
+  return rows;
+}
+
+Tensor edit_reduce(Tensor last_row, Tensor a, Tensor a_n, Tensor a_ended, Tensor b, Tensor b_len,
+                   bool optimal_completion, std::optional<int64_t> blank) {
+  TorchStream stream(last_row);
+  const StepArguments arguments(last_row, a, true, a_n, a_ended, b, b_len);
+  const Tensor results = empty_like(last_row, {last_row.size(0), a.size(1)}, ScalarType::Int);
+  cuda::edit_reductions(stream, arguments.steps(), read_reduction(optimal_completion, blank),
+                        pointer<int32_t>(results));
+  return results;
 }
 
 }  // namespace
 
-STABLE_TORCH_LIBRARY_IMPL(alignd, CUDA, library) { library.impl("edit_distance", TORCH_BOX(&edit_distance)); }
+STABLE_TORCH_LIBRARY_IMPL(alignd, CUDA, library) {
+  library.impl("edit_distance", TORCH_BOX(&edit_distance));
+  library.impl("edit_rows", TORCH_BOX(&edit_rows));
+  library.impl("edit_step", TORCH_BOX(&edit_step));
+  library.impl("edit_reduce", TORCH_BOX(&edit_reduce));
+}
 
 }  // namespace alignd::bindings

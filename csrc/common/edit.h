@@ -1,8 +1,8 @@
-// Levenshtein distance, 64 rows at a time (Myers 1999, in Hyyrö's block form).
+// Levenshtein distance, many rows at a time (Myers 1999, in Hyyrö's block form).
 //
 // With E[i][j] the distance between i reference and j hypothesis symbols, neighbouring cells differ by -1, 0
-// or 1. A *stripe* is up to 64 rows; one column of it is two masks of vertical differences. A *carry* is the
-// horizontal difference E[i][j] - E[i][j-1] on the row between two stripes.
+// or 1. A *stripe* is up to a mask of rows; one column of it is two masks of vertical differences. A *carry*
+// is the horizontal difference E[i][j] - E[i][j-1] on the row between two stripes.
 #pragma once
 
 #include "common/numeric.h"
@@ -21,21 +21,23 @@ using Carry = uint8_t;
 inline constexpr Carry kCarryUp = 1;
 ALIGND_INLINE int carry_value(Carry carry) { return (carry & 1) - (carry >> 1); }
 
-struct StripeColumn {
-  uint64_t up = ~uint64_t{0};  // bit r: row r is one more than the row above
-  uint64_t down = 0;           // one less
+template <class Mask>
+struct BasicStripeColumn {
+  Mask up = ~Mask{0};  // bit r: row r is one more than the row above
+  Mask down = 0;       // one less
 
   // Moves to the next column, given the rows that match its symbol. Returns the carry below `last_row`.
-  ALIGND_INLINE Carry advance(uint64_t matches, Carry above, int last_row) {
-    const uint64_t above_up = above & 1, above_down = above >> 1;
-    const uint64_t free = matches | above_down;
-    const uint64_t level = (((free & up) + up) ^ up) | free | down;  // equal to the cell up and left
-    const uint64_t right_up = down | ~(level | up), right_down = up & level;
-    const uint64_t shifted_up = right_up << 1 | above_up;
+  ALIGND_INLINE Carry advance(Mask matches, Carry above, int last_row) {
+    const Mask above_up = above & 1, above_down = above >> 1;
+    const Mask free = matches | above_down;
+    const Mask level = (((free & up) + up) ^ up) | free | down;  // equal to the cell up and left
+    const Mask right_up = down | ~(level | up), right_down = up & level;
+    const Mask shifted_up = right_up << 1 | above_up;
     up = right_down << 1 | above_down | ~(level | shifted_up);
     down = shifted_up & level;
     return Carry((right_up >> last_row & 1) | (right_down >> last_row & 1) << 1);
   }
 };
+using StripeColumn = BasicStripeColumn<uint64_t>;
 
 }  // namespace alignd

@@ -1,11 +1,13 @@
 // Sets a pair's common prefix and suffix aside, numbers the symbols between them, and hands those to
-// Levenshtein.
+// Levenshtein. The distance alone of a short pair comes from LastColumn.
 #include "cpu/edit_distance.h"
 
 #include <tuple>
 
 #include "cpu/interner.h"
+#include "cpu/last_column.h"
 #include "cpu/levenshtein.h"
+#include "cpu/widener.h"
 #include "cpu/words.h"
 
 namespace alignd::cpu {
@@ -61,18 +63,25 @@ struct EditDistance::Scratch {
   std::tuple<Interner<int64_t>, Interner<Word>> interners;
   Buffer<int32_t> numbers;
   Levenshtein levenshtein;
+  Widener left, right;
+  LastColumn last_column;
 };
 
 EditDistance::EditDistance() : scratch_(std::make_unique<Scratch>()) {}
 EditDistance::~EditDistance() = default;
 
-int64_t EditDistance::distance(Tokens a, Tokens b) {
+int64_t EditDistance::distance(const IntegerRow& left, const IntegerRow& right) {
+  constexpr size_t kShort = 512;  // the first band would cover most of the table
+  const auto a = scratch_->left(left), b = scratch_->right(right);
+  if (std::max(a.size(), b.size()) <= kShort)
+    return a.size() < b.size() ? scratch_->last_column.distance(b, a) : scratch_->last_column.distance(a, b);
   const Scratch::Middle middle = scratch_->prepare(a, b);
   return middle.n > 0 && middle.m > 0 ? scratch_->levenshtein.distance() : middle.n + middle.m;
 }
 
-EditCounts EditDistance::align(Tokens reference, Tokens hypothesis, std::vector<Edit>* edits) {
-  return scratch_->align(reference, hypothesis, edits);
+EditCounts EditDistance::align(const IntegerRow& reference, const IntegerRow& hypothesis,
+                               std::vector<Edit>* edits) {
+  return scratch_->align(scratch_->left(reference), scratch_->right(hypothesis), edits);
 }
 
 EditCounts EditDistance::align(std::string_view reference, std::string_view hypothesis, Unit unit,
@@ -80,7 +89,8 @@ EditCounts EditDistance::align(std::string_view reference, std::string_view hypo
   Words &a = scratch_->reference_words, &b = scratch_->hypothesis_words;
   a.split(reference);
   b.split(hypothesis);
-  return unit == Unit::kWord ? scratch_->align(a, b, edits) : align(a.characters(), b.characters(), edits);
+  return unit == Unit::kWord ? scratch_->align(a, b, edits)
+                             : scratch_->align(a.characters(), b.characters(), edits);
 }
 
 }  // namespace alignd::cpu

@@ -1,4 +1,5 @@
-// The edit distance kernels. An object holds one thread's scratch memory and takes one pair at a time.
+// The edit distance kernels. An object holds one thread's scratch memory for one batch, and takes one pair at
+// a time.
 #pragma once
 
 #include <array>
@@ -8,12 +9,12 @@
 #include <vector>
 
 #include "common/edit.h"
+#include "common/integers.h"
 
 namespace alignd::cpu {
 
 // The number of each Edit.
 using EditCounts = std::array<int64_t, 4>;
-using Tokens = std::span<const int64_t>;
 
 enum class Unit { kWord, kChar };
 
@@ -22,10 +23,10 @@ class EditDistance {
   EditDistance();
   ~EditDistance();
 
-  int64_t distance(Tokens a, Tokens b);
+  int64_t distance(const IntegerRow& a, const IntegerRow& b);
 
   // One cheapest alignment, with jiwer's choice among equals. It is appended to `edits` unless that is null.
-  EditCounts align(Tokens reference, Tokens hypothesis, std::vector<Edit>* edits);
+  EditCounts align(const IntegerRow& reference, const IntegerRow& hypothesis, std::vector<Edit>* edits);
   EditCounts align(std::string_view reference, std::string_view hypothesis, Unit unit,
                    std::vector<Edit>* edits);
 

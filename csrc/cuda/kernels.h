@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/ctc.h"
+#include "common/edit_rows.h"
 #include "cuda/stream.h"
 
 namespace alignd::cuda {
@@ -21,18 +22,16 @@ void occupancies(Stream& stream, std::span<const Sequence> batch, std::span<cons
 void inspect(Stream& stream, std::span<const Emissions> list, std::span<const int64_t> offsets, double* norms,
              Inspection* found);
 
-struct Tokens {
-  const void* data;
-  int64_t length;
-  int64_t stride;  // in elements
-  bool wide;       // int64 rather than int32
-};
-
 struct TokenPair {
-  Tokens a;
-  Tokens b;
+  IntegerRow a;
+  IntegerRow b;
 };
 
 void edit_distances(Stream& stream, std::span<const TokenPair> pairs, int32_t* distances);
+
+// These three are as in cpu/edit_rows.h. The lengths in `steps` are host memory.
+void edit_rows(Stream& stream, std::span<const TokenPair> pairs, int64_t width, int32_t* rows);
+void edit_steps(Stream& stream, const Steps& steps, int32_t* rows);
+void edit_reductions(Stream& stream, const Steps& steps, const Reduction& reduction, int32_t* results);
 
 }  // namespace alignd::cuda

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+import alignd_ops.edit_rows  # noqa: F401  (defines its ops)
 from alignd_ops.native import ops_for
 
 # (frames, labels) for the warp, block and tiled variants in either precision, then two with nothing to find.
@@ -59,7 +60,7 @@ def _checks(generator: torch.Generator) -> Iterator[tuple[str, _Run]]:
             f"CTC Viterbi in segments ({dtype})",
             dict(_ctc_checks(generator, [_LONG], dtype, label_loop))["CTC Viterbi"],
         )
-    yield "edit distance", _edit_check(generator)
+    yield from _edit_checks(generator)
 
 
 def _draw(generator: torch.Generator, high: int, *shape: int) -> Tensor:
@@ -112,7 +113,20 @@ def _ctc_checks(
     }.items()
 
 
-def _edit_check(generator: torch.Generator) -> _Run:
+def _edit_checks(generator: torch.Generator) -> Iterator[tuple[str, _Run]]:
     a_len, b_len = torch.tensor(_PAIRS, device="cpu").T
     a, b = (_draw(generator, 40, len(_PAIRS), int(lengths.max())) for lengths in (a_len, b_len))
-    return lambda ops, place: [ops.edit_distance(place(a), a_len, place(b.int()), b_len)]
+    last, symbols = _draw(generator, 300, len(_PAIRS), b.shape[1] + 1), _draw(generator, 40, len(_PAIRS), 50)
+
+    def stepping(place: Callable[[Tensor], Tensor], symbols: Tensor) -> tuple[Tensor, ...]:
+        return place(last), place(symbols), place(a_len), place(a_len == 0), place(b.int()), b_len
+
+    checks: dict[str, _Run] = {
+        "edit distance": lambda ops, place: [ops.edit_distance(place(a), a_len, place(b.int()), b_len)],
+        "edit distance rows": lambda ops, place: [ops.edit_rows(place(b), b_len, place(a), a_len)],
+        "edit distance step": lambda ops, place: [ops.edit_step(*stepping(place, symbols[:, 0]))],
+        "edit distance reduction": lambda ops, place: [
+            ops.edit_reduce(*stepping(place, symbols), least, 3) for least in (False, True)
+        ],
+    }
+    yield from checks.items()

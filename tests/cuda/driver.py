@@ -16,7 +16,7 @@ from tests.ops.cases import Case
 
 # In the order of DType.
 _DTYPES = [torch.float32, torch.float64, torch.float16, torch.bfloat16]
-_CTC, _EDIT = 0, 1
+_CTC, _EDIT, _STEPS = range(3)
 
 
 class Report(AssertionError):
@@ -82,10 +82,17 @@ class Driver:
             columns.append(take(len(batch), torch.float64))
         return [CtcResult(*row) for row in zip(*columns, strict=True)]
 
-    def distances(self, pairs: list[tuple[np.ndarray, np.ndarray]]) -> list[int]:
-        parts = [_numbers(_EDIT, len(pairs))]
-        parts += [_numbers(len(side), side.itemsize) + side.tobytes() for pair in pairs for side in pair]
-        return self._run(parts)(len(pairs), torch.int32).tolist()
+    def distances(self, pairs: list[tuple[np.ndarray, np.ndarray]], width: int = 0) -> list:
+        """Each pair's distance or, with a width, its row."""
+        parts = [_numbers(_EDIT, len(pairs), width), *(_matrix(side[None]) for pair in pairs for side in pair)]
+        cells = self._run(parts)(len(pairs) * max(width, 1), torch.int32)
+        return (cells.reshape(-1, width) if width else cells).tolist()
+
+    def steps(self, last, symbols, counts, ended, b, lengths, blank: int) -> list[list]:
+        """The rows after each sequence's first symbol; then for all its symbols, the last cells and the least."""
+        matrices = map(_matrix, [last, symbols, counts[:, None], ended[:, None].astype(np.int32), b])
+        take = self._run([_numbers(_STEPS, len(last), blank, *lengths), *matrices])
+        return [take(like.size, torch.int32).reshape(like.shape).tolist() for like in (last, symbols, symbols)]
 
     def _run(self, parts: list[bytes]):
         """Returns a function that takes the next array off the output."""
@@ -113,6 +120,10 @@ class Driver:
 
 def _numbers(*values: int) -> bytes:
     return np.array(values, np.int64).tobytes()
+
+
+def _matrix(values: np.ndarray) -> bytes:
+    return _numbers(*values.shape, values.itemsize) + values.tobytes()
 
 
 def _can_fix_addresses() -> bool:

@@ -20,6 +20,9 @@ CUDA_OPS = [
     "ctc_forward",
     "ctc_occupancies",
     "edit_distance",
+    "edit_reduce",
+    "edit_rows",
+    "edit_step",
     "forced_align",
     "ragged_align",
     "ragged_forward",
@@ -51,8 +54,12 @@ def variants_by_kernel(launches: list[Launch]) -> list[list[str]]:
     return sorted(sorted({launch.variant for launch in launches if launch.kernel == kernel}) for kernel in kernels)
 
 
-# Three CTC sweeps in two precisions, and edit distance; then two for inspection, the tops and the occupancies.
-EVERY_VARIANT = [["block", "tiled", "warp"]] * 7 + [["only"]] * 4
+SWEEP, SINGLE = ["block", "tiled", "warp"], ["only"]
+# Three sweeps in two precisions; then two for inspection, the tops and the occupancies.
+CTC_VARIANTS = [SWEEP] * 6 + [SINGLE] * 4
+# The table, the step and the reduction.
+EDIT_VARIANTS = [SWEEP, SINGLE, SINGLE]
+EVERY_VARIANT = sorted(CTC_VARIANTS + EDIT_VARIANTS)
 
 
 def compile_objects(sources: list[Path], flags: list[str], folder: Path, root: Path | None = None) -> list[Path]:

@@ -12,7 +12,8 @@ import alignd_ops as ops
 from alignd_ops import ragged
 from tests.ops import cases
 
-OP_TESTS = ["viterbi", "forward_sum", "occupancies", "inspect", "edit_tokens", "forced_align", "ctc_loss", "bad_input"]
+OP_TESTS = ["viterbi", "forward_sum", "occupancies", "inspect", "forced_align", "ctc_loss", "bad_input"]
+OP_TESTS += ["edit_tokens", "edit_rows"]
 HEAVY = "more_cells or float16_gives or every_half_precision or many_segments or vector_widths or finite_mask"
 NO_MEMORY, ILLEGAL_ADDRESS = 2, 700
 

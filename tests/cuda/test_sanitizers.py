@@ -62,7 +62,7 @@ def test_every_ctc_variant_at_its_edges(rng, driver, label_loop):
         for length in lengths
     ]
     check_ctc(driver, batch)
-    assert emulator.variants_by_kernel(driver.launches) == emulator.EVERY_VARIANT[1:]
+    assert emulator.variants_by_kernel(driver.launches) == emulator.CTC_VARIANTS
 
 
 def test_a_band_wider_than_the_largest_block(rng, driver):
@@ -97,7 +97,30 @@ def test_invalid_scores_are_reported_and_never_followed(rng, driver):
 def test_every_edit_distance_variant_at_its_edges(rng, driver):
     sizes = [(0, 0), (0, 5), (1, 1), (15, 17), (16, 33), (512, 100), (90, 513), (1100, 700), (8192, 20), (8193, 70)]
     check_distances(driver, draw_pairs(rng, [*sizes, (600, 0), (3, 17_000)]))
-    assert emulator.variants_by_kernel(driver.launches) == emulator.EVERY_VARIANT[:1]
+    assert emulator.variants_by_kernel(driver.launches) == [emulator.SWEEP]
+
+
+def test_rows_of_edit_distances_in_every_variant(rng, driver):
+    """Here `b` gives the table's rows, even if `a` is too long for its carries to be in shared memory."""
+    for sizes in [(0, 0), (5, 0), (0, 5), (40, 16), (17, 511), (3, 512)], [(0, 600), (70, 513), (8193, 520), (9, 8193)]:
+        pairs, width = draw_pairs(rng, sizes), max(m for _, m in sizes)
+        assert driver.distances(pairs, width + 1) == [oracles.row(*pair, width) for pair in pairs]
+    assert [(launch.variant, launch.blocks) for launch in driver.launches] == [("block", 2), ("tiled", 2)]
+
+
+@pytest.mark.parametrize("width", [0, 65])
+def test_steps_between_rows_and_their_reductions(rng, driver, width):
+    lengths = np.minimum([0, 1, 31, 32, 33, 64, 65] * 3, width)
+    last, counts = rng.integers(3, 6, (21, width + 1), np.int32), rng.integers(9, size=21)
+    b, symbols, ended = rng.integers(40, size=(21, width)), rng.integers(40, size=(21, 33), dtype=np.int32), counts == 4
+
+    def stepped(i, symbol, blank=None):
+        return oracles.next_row(last[i], None if ended[i] or symbol == blank else symbol, counts[i], b[i, : lengths[i]])
+
+    rows, final, least = driver.steps(last, symbols, counts, ended, b, lengths, blank=7)
+    assert rows == [stepped(i, own[0]) for i, own in enumerate(symbols)]
+    new = np.array([[stepped(i, symbol, 7) for symbol in own] for i, own in enumerate(symbols)])
+    assert (final, least) == (new[..., -1].tolist(), new.min(-1).tolist())
 
 
 def barriers():

@@ -44,6 +44,9 @@ def test_it_passes_and_runs_every_variant_of_every_kernel(emulated):
         ("ctc_occupancies", 0, -torch.inf, "CTC forward-backward"),
         ("ctc_occupancies", 1, 1e-3, "CTC forward-backward"),
         ("edit_distance", 0, 1, "edit distance"),
+        ("edit_rows", 0, 1, "edit distance rows"),
+        ("edit_step", 0, 1, "edit distance step"),
+        ("edit_reduce", 0, 1, "edit distance reduction"),
     ],
 )
 def test_one_wrong_value_is_found_and_named(op, result, change, name):

@@ -134,6 +134,22 @@ def distance(a, b):
     return int(_distances(a, b)[-1, -1])
 
 
+def row(a, b, width):
+    """The distances between `a` and each prefix of `b`, padded as if `b` were `width` long."""
+    return np.pad(_distances(a, b)[-1], (0, width - len(b)), mode="edge").tolist()
+
+
+def next_row(last, symbol, count, b):
+    """A step from any row, or none if `symbol` is None, padded as `last` is. Cells stop at the ends of int32."""
+    limits = -(2**31), 2**31 - 1
+    new = last = np.clip(last, *limits).tolist()
+    if symbol is not None:
+        new = [int(np.clip(count, *limits)) + 1]
+        for j, token in enumerate(b, 1):
+            new.append(min(last[j] + 1, new[j - 1] + 1, last[j - 1] + int(token != symbol)))
+    return np.clip(new[: len(b) + 1] + [new[len(b)]] * (len(last) - len(b) - 1), *limits).tolist()
+
+
 def _common_prefix(a, b):
     return next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
 

@@ -106,22 +106,39 @@ void queue_ctc(Device& device) {
   cuda::occupancies(device, batch, shares, device.result<double>(count));
 }
 
+IntegerRows read_matrix(Device& device) {
+  const auto [rows, width, element] = device.read<std::array<int64_t, 3>>(1)[0];
+  const std::byte* data = device.hold(device.read<std::byte>(rows * width * element));
+  return {{data, width, 1, element == 8}, width * element};
+}
+
 void queue_edit(Device& device) {
   std::vector<cuda::TokenPair> pairs(device.number());
-  for (cuda::TokenPair& pair : pairs) {
-    for (cuda::Tokens* side : {&pair.a, &pair.b}) {
-      const int64_t length = device.number(), element = device.number();
-      *side = {device.hold(device.read<std::byte>(length * element)), length, 1, element == 8};
-    }
+  const int64_t width = device.number();
+  for (cuda::TokenPair& pair : pairs) pair = {read_matrix(device).first, read_matrix(device).first};
+  if (width == 0) return cuda::edit_distances(device, pairs, device.result<int32_t>(pairs.size()));
+  cuda::edit_rows(device, pairs, width, device.result<int32_t>(pairs.size() * width));
+}
+
+void queue_steps(Device& device) {
+  const int64_t size = device.number(), blank = device.number();
+  const std::vector<int64_t> lengths = device.read<int64_t>(size);
+  Steps steps{.b_lengths = lengths.data(), .size = size};
+  for (IntegerRows* part : {&steps.last, &steps.symbols, &steps.counts, &steps.ended, &steps.b})
+    *part = read_matrix(device);
+  cuda::edit_steps(device, steps, device.result<int32_t>(size * steps.last.first.length));
+  for (const bool least : {false, true}) {
+    int32_t* results = device.result<int32_t>(size * steps.symbols.first.length);
+    cuda::edit_reductions(device, steps, {least, true, blank}, results);
   }
-  cuda::edit_distances(device, pairs, device.result<int32_t>(pairs.size()));
 }
 
 }  // namespace
 
 int main(int, char** arguments) {
   Device device(arguments[1], arguments[2]);
-  (device.number() == 0 ? queue_ctc : queue_edit)(device);
+  constexpr std::array kJobs{queue_ctc, queue_edit, queue_steps};
+  kJobs[device.number()](device);
   device.finish();
   std::cout << emulation_take_launches();
 }
