@@ -3,7 +3,7 @@
 import logging
 import re
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import torch
@@ -58,11 +58,13 @@ def key(targets: list[Target]) -> str:
     return _prefix() + "_".join(map(str, targets))
 
 
-def compile_commands(nvcc: Nvcc, targets: list[Target], folder: Path) -> list[list[str]]:
-    """One for each source, ending with the object file that it writes."""
+def compile_commands(
+    nvcc: Nvcc, targets: list[Target], folder: Path, sources: Sequence[Path] = (), flags: Sequence[str] = ()
+) -> list[list[str]]:
+    """One for each source, by default our own, ending with the object file that it writes."""
     includes = [f"-I{source_dir()}", "-isystem", str(toolchain.TORCH_DIR / "include")]
-    command = [*_driver(nvcc, targets), *FLAGS, *includes]
-    sources = source_files("cuda/*.cu", "bindings/cuda_*.cpp")
+    command = [*_driver(nvcc, targets), *FLAGS, *flags, *includes]
+    sources = sources or source_files("cuda/*.cu", "bindings/cuda_*.cpp")
     return [[*command, "-c", str(source), "-o", str(folder / f"{source.stem}.o")] for source in sources]
 
 
@@ -71,7 +73,7 @@ def _prefix() -> str:
 
 
 def _library(targets: list[Target]) -> Path:
-    return cache.get_or_build(key(targets), lambda folder: _build(targets, folder))
+    return cache.get_or_build(key(targets), lambda folder: build(targets, folder))
 
 
 def _driver(nvcc: Nvcc, targets: list[Target]) -> list[str]:
@@ -80,7 +82,8 @@ def _driver(nvcc: Nvcc, targets: list[Target]) -> list[str]:
     return [str(nvcc.path), "-ccbin", programs[-1], *(target.flag for target in targets)]
 
 
-def _build(targets: list[Target], folder: Path) -> Path:
+def build(targets: list[Target], folder: Path, sources: Sequence[Path] = (), flags: Sequence[str] = ()) -> Path:
+    """Makes a library in `folder`, of our kernels or of other sources, with more flags for nvcc."""
     if not (toolchain.TORCH_DIR / "lib" / "libtorch_cuda.so").is_file():
         raise BuildError(
             f"torch {torch.__version__} was built without CUDA, so the CUDA kernels cannot link to it. Install a CUDA "
@@ -88,12 +91,12 @@ def _build(targets: list[Target], folder: Path) -> Path:
         )
     nvcc = find_nvcc()
     _log.info("compiling the CUDA kernels for %s with %s; this happens once", ", ".join(map(str, targets)), nvcc)
-    commands = compile_commands(nvcc, targets, folder)
+    commands = compile_commands(nvcc, targets, folder, sources, flags)
     toolchain.run_all(commands)
     built = folder / "library.so"
     objects, libraries = [command[-1] for command in commands], toolchain.link_flags("torch_cpu", "torch_cuda")
     # The runtime is linked in and kept private, so it cannot clash with the version that torch brings.
-    link = [*_driver(nvcc, targets), *objects, "--cudart=static", "-Xlinker=--exclude-libs=ALL", *libraries]
+    link = [*_driver(nvcc, targets), *objects, "--cudart=static", "-Xlinker=--exclude-libs=ALL", *flags, *libraries]
     # nvcc looks for it in lib64, where PyPI has lib. Only nvcc knows its toolkit's folder, if it is behind a script.
     toolkits = re.findall(r"^#\$ TOP=(.+)$", toolchain.run([*link, "--dryrun", "-o", str(built)]), re.MULTILINE)
     toolchain.run([*link, *(f"-L{toolkit}/lib" for toolkit in toolkits), "-o", str(built)])
