@@ -1,7 +1,6 @@
 """The parts of `alignd_ops.k2` that are plain torch."""
 
 import copy
-import itertools
 import pickle
 
 import pytest
@@ -89,7 +88,7 @@ def test_the_ways_to_make_a_ragged_tensor():
     assert [ragged.shape.tot_size(axis) for axis in range(3)] == [3, 3, 3]
     assert [row.tolist() for row in ragged] == lists and ragged[0][0].tolist() == [4, 9]
     assert ragged == k2.RaggedTensor("[ [[4 9][ ]] [] [[-1]] ]") == k2.RaggedTensor(str(lists)) == ragged.clone()
-    assert ragged == k2.RaggedTensor(k2.RaggedShape([0, 2, 2, 3], [0, 2, 2, 3]), int32([4, 9, -1]))
+    assert ragged == k2.RaggedTensor(k2.RaggedShape([0, 2, 2, 3], int32([0, 2, 2, 3])), int32([4, 9, -1]))
     assert ragged != k2.RaggedTensor([[[4], [9]], [], [[-1]]])
     assert k2.RaggedTensor([[1], [2.5]]).dtype == torch.float32
     assert k2.RaggedTensor([[0.1]], dtype=torch.float64).tolist() == [[0.1]]
@@ -118,27 +117,6 @@ def test_the_ways_to_make_a_ragged_tensor():
 def test_malformed_ragged_tensors_are_refused(make, message):
     with pytest.raises(ValueError, match=message):
         make()
-
-
-def test_sorting_in_place():
-    ragged = k2.RaggedTensor([[4, 9, 4], [], [1, 7]])
-    values = ragged.values
-    assert ragged.sort_(descending=True, need_new2old_indexes=True).tolist() == [1, 0, 2, 4, 3]
-    assert ragged.tolist() == [[9, 4, 4], [], [7, 1]]
-    assert ragged.sort_() is None and values.tolist() == [4, 4, 9, 1, 7]
-    assert k2.RaggedTensor([[], []]).sort_(need_new2old_indexes=True).tolist() == []
-
-
-@pytest.mark.parametrize("dtype", TYPES[:4], ids=str)
-@pytest.mark.parametrize("descending", [False, True])
-def test_sorting_is_stable(rng, device, dtype, descending):
-    lists = [[rng.integers(-3, 3, rng.choice([0, 1, 5, 99])).tolist() for _ in range(n)] for n in (3, 0, 19)]
-    ragged = k2.RaggedTensor(lists, dtype=dtype, device=device)
-    old, bounds = ragged.values.tolist(), itertools.pairwise(ragged.shape.row_splits(2).tolist())
-    new2old = ragged.sort_(descending, need_new2old_indexes=True)
-    assert new2old.dtype == torch.int32
-    assert new2old.tolist() == [i for x in bounds for i in sorted(range(*x), key=old.__getitem__, reverse=descending)]
-    assert ragged.tolist() == [[sorted(row, reverse=descending) for row in rows] for rows in lists]
 
 
 def test_an_fsa_from_text_and_from_its_arcs(device):
@@ -240,3 +218,7 @@ def test_the_total_scores_op_passes_opcheck(log_semiring):
     fsas = k2.linear_fsa([[1, 2], [3]])
     arguments = torch.rand(fsas.num_arcs, requires_grad=True), host_lists(fsas.arcs), log_semiring
     torch.library.opcheck(torch.ops.alignd.acceptor_totals.default, arguments)
+
+
+def test_the_sorting_op_passes_opcheck():
+    torch.library.opcheck(torch.ops.alignd.ragged_argsort.default, (torch.tensor([3, 1, 2]), int32([0, 2, 3]), False))

@@ -9,6 +9,12 @@ import torch
 from torch import Tensor
 
 from alignd_ops.k2.shape import Device, RaggedShape, all_splits, take_rows, unchecked_shape
+from alignd_ops.native import define, ops_for
+
+define(
+    "ragged_argsort(Tensor values, Tensor row_splits, bool descending) -> Tensor",
+    fake=lambda values, *_: values.new_empty(values.shape, dtype=torch.int32),
+)
 
 
 class RaggedTensor:
@@ -84,11 +90,10 @@ class RaggedTensor:
 
         If asked, returns the int32 places in the flat values for which `new[i] = old[new2old[i]]`.
         """
-        by_value = self._values.argsort(stable=True, descending=descending)
-        lists = self._shape.row_ids(self.num_axes - 1)
-        new2old = by_value.index_select(0, lists.index_select(0, by_value).argsort(stable=True))
+        argsort = _argsort_natively if self._values.is_cpu else _argsort_in_torch
+        new2old = argsort(self._values.detach(), self._shape.row_splits(self.num_axes - 1), descending)
         self._values.copy_(self._values.index_select(0, new2old))
-        return new2old.int() if need_new2old_indexes else None
+        return new2old if need_new2old_indexes else None
 
     def __len__(self) -> int:
         return self.dim0
@@ -106,6 +111,18 @@ class RaggedTensor:
 
     def __repr__(self) -> str:
         return f"RaggedTensor({self.tolist()}, dtype={self.dtype})"
+
+
+def _argsort_natively(values: Tensor, row_splits: Tensor, descending: bool) -> Tensor:
+    wide = values.double() if values.is_floating_point() else values.long()
+    order: Tensor = ops_for(wide, "values").ragged_argsort.default(wide, row_splits, descending)
+    return order
+
+
+def _argsort_in_torch(values: Tensor, row_splits: Tensor, descending: bool) -> Tensor:
+    by_value = values.argsort(stable=True, descending=descending)
+    lists = torch.repeat_interleave(row_splits.diff(), output_size=len(values))
+    return by_value[lists[by_value].argsort(stable=True)].int()
 
 
 def _regular_shape(sizes: torch.Size) -> RaggedShape:
@@ -134,7 +151,7 @@ def _read_lists(items: Any, dtype: torch.dtype | None) -> tuple[RaggedShape, Ten
     if kinds & {list, tuple}:
         raise ValueError("a ragged tensor is a list of lists, with all its values at one depth")
     if dtype is None:
-        dtype = torch.float32 if items and torch.tensor(items).is_floating_point() else torch.int32
+        dtype = torch.float32 if kinds - {int} and torch.tensor(items).is_floating_point() else torch.int32
     try:
         return RaggedShape(*splits), torch.tensor(items, dtype=dtype)
     except RuntimeError as error:

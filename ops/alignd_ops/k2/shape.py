@@ -32,7 +32,7 @@ class RaggedShape:
         for axis, given in enumerate(row_splits, 1):
             splits = torch.as_tensor(given)
             require_indices(splits, f"row_splits({axis})")
-            if len(splits) == 0 or splits[0] != 0 or splits[-1] >= 2**31 or (splits.diff() < 0).any():
+            if len(splits) == 0 or splits[0] != 0 or int(splits[-1]) >= 2**31 or (splits.diff() < 0).any():
                 raise ValueError(f"row_splits({axis}) must begin at 0, never fall and fit int32, but is {splits}")
             if self._splits and len(splits) != self.numel() + 1:
                 raise ValueError(

@@ -1,7 +1,9 @@
-// The ops on k2's acceptors, which run on the CPU. Each takes a batch as the four lists of cpu::Acceptors.
+// The ops behind alignd_ops.k2, which run on the CPU. A batch of acceptors is the four lists of
+// cpu::Acceptors.
 #include "bindings/tensors.h"
 #include "bindings/threads.h"
 #include "cpu/acceptors.h"
+#include "cpu/list_sorter.h"
 
 namespace alignd::bindings {
 namespace {
@@ -9,7 +11,7 @@ namespace {
 std::span<const int32_t> read_list(const Tensor& tensor) {
   require(tensor.is_cpu() && tensor.scalar_type() == ScalarType::Int && tensor.is_contiguous() &&
               tensor.dim() == 1,
-          "acceptors must be given as contiguous int32 lists on the CPU");
+          "row splits, states and labels must be contiguous int32 lists on the CPU");
   return {pointer<const int32_t>(tensor), size_t(tensor.numel())};
 }
 
@@ -112,12 +114,32 @@ std::tuple<Tensor, Tensor> acceptor_totals(Tensor scores, std::vector<Tensor> li
   return {totals, shares};
 }
 
+Tensor ragged_argsort(Tensor values, Tensor row_splits, bool descending) {
+  const auto splits = read_list(row_splits);
+  require(values.dim() == 1 && is_split_of(splits, values.numel()), "the row splits do not fit the values");
+  const bool real = values.scalar_type() == ScalarType::Double;
+  require(real || values.scalar_type() == ScalarType::Long, "values must be int64 or float64");
+  const Tensor list = on_host(values, values.scalar_type());
+  const Tensor result = empty_like(list, {list.numel()}, ScalarType::Int);
+  const void* data = list.data_ptr();
+  int32_t* order = pointer<int32_t>(result);
+  for_each_item<cpu::ListSorter>(
+      std::ssize(splits) - 1, [&](int64_t i) { return 20.0 * (splits[i + 1] - splits[i]); },
+      [&](cpu::ListSorter& sorter, int64_t i) {
+        if (real)
+          return sorter.run(static_cast<const double*>(data), splits[i], splits[i + 1], descending, order);
+        sorter.run(static_cast<const int64_t*>(data), splits[i], splits[i + 1], descending, order);
+      });
+  return result;
+}
+
 }  // namespace
 
 STABLE_TORCH_LIBRARY_IMPL(alignd, CPU, library) {
   library.impl("check_acceptors", TORCH_BOX(&check_acceptors));
   library.impl("intersect_acceptors", TORCH_BOX(&intersect_acceptors));
   library.impl("acceptor_totals", TORCH_BOX(&acceptor_totals));
+  library.impl("ragged_argsort", TORCH_BOX(&ragged_argsort));
 }
 
 }  // namespace alignd::bindings
