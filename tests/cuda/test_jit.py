@@ -1,6 +1,7 @@
 """The choice of architectures, of a cached library and of nvcc. A script stands in for nvcc."""
 
 import os
+import shlex
 import shutil
 import sys
 
@@ -28,7 +29,7 @@ def write_nvcc(folder, version="13.0"):
 def bare(tmp_path, monkeypatch):
     """No nvcc anywhere, an empty cache, and a torch that seems built with CUDA."""
     jit.load()
-    monkeypatch.setenv("CXX", shutil.which(toolchain.find_compiler()[0]))
+    monkeypatch.setenv("CXX", shlex.join(shutil.which(word) or word for word in toolchain.find_compiler()))
     monkeypatch.setenv("PATH", str(tmp_path / "path"))
     monkeypatch.setenv("ALIGND_CACHE_DIR", str(tmp_path / "cache"))
     for name in ("CUDA_HOME", "TORCH_CUDA_ARCH_LIST"):
@@ -80,6 +81,18 @@ def test_machine_code_is_preferred_to_ptx(bare):
     portable, native = put_in_cache("7.5+PTX"), put_in_cache("9.0")
     shutil.copy(native, native.with_stem(f"{native.stem} (copy)"))
     assert (cuda.prebuilt([(9, 0)]), cuda.prebuilt([(8, 0)])) == (native, portable)
+
+
+def test_with_compiling_off_a_gpu_that_no_library_covers_is_named(bare, monkeypatch):
+    calls = write_nvcc(bare / "path").with_name("calls")
+    monkeypatch.setenv("ALIGND_COMPILE", "false")
+    with pytest.raises(BuildError, match=r"covers compute capability 9.0 \(it has none\), and ALIGND_COMPILE"):
+        cuda.library_for([(9, 0)])
+    path = put_in_cache("8.0 9.0+PTX")
+    assert cuda.library_for([(8, 9), (12, 0)]) == path
+    with pytest.raises(BuildError, match=r"it has only 8.0 9.0\+PTX.*TORCH_CUDA_ARCH_LIST='7.5 8.0' alignd build"):
+        cuda.library_for([(8, 0), (7, 5)])
+    assert not calls.exists()
 
 
 def test_a_library_from_other_sources_is_not_used(bare, monkeypatch):

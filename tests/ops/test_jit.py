@@ -113,6 +113,26 @@ def test_a_miss_in_a_cache_that_cannot_be_written_says_what_to_set(folder):
         cpu.library(LEVEL)
 
 
+@pytest.mark.parametrize("off", ["false", "0", " OFF "])
+def test_with_compiling_off_a_hit_is_used_and_a_miss_is_named(folder, real_library, compiler, monkeypatch, off):
+    links = compiler()
+    monkeypatch.setenv("ALIGND_COMPILE", off)
+    with pytest.raises(BuildError, match=f"{real_library.name} is missing, and ALIGND_COMPILE.*alignd build"):
+        cpu.library(LEVEL)
+    assert not folder.exists() and not links.exists()
+    folder.mkdir()
+    assert Path(shutil.copy(real_library, folder)) == cpu.library(LEVEL)
+
+
+def test_an_unclear_switch_compiles_nothing(folder, compiler, monkeypatch):
+    links = compiler()
+    monkeypatch.setenv("ALIGND_COMPILE", "never")
+    with pytest.raises(BuildError, match="ALIGND_COMPILE is 'never': it must be true or false"):
+        cpu.library(LEVEL)
+    monkeypatch.setenv("ALIGND_COMPILE", "True")
+    assert not links.exists() and cpu.library(LEVEL).is_file()
+
+
 def test_a_damaged_library_is_named(folder, real_library):
     folder.mkdir()
     (folder / real_library.name).write_text("no library")

@@ -10,11 +10,21 @@ from pathlib import Path
 
 from alignd_ops.jit.errors import BuildError
 
+_YES, _NO = ("true", "1", "yes", "on"), ("false", "0", "no", "off")
+
 
 def cache_dir() -> Path:
     if chosen := os.environ.get("ALIGND_CACHE_DIR"):
         return Path(os.path.expanduser(chosen)).absolute()
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")).absolute() / "alignd"
+
+
+def may_compile() -> bool:
+    """False if ALIGND_COMPILE switches compiling off, so that only the libraries in the cache can be used."""
+    given = os.environ.get("ALIGND_COMPILE", "").strip()
+    if given.lower() not in (*_YES, *_NO, ""):
+        raise BuildError(f"ALIGND_COMPILE is {given!r}: it must be true or false")
+    return given.lower() not in _NO
 
 
 def library_path(key: str) -> Path:
@@ -26,6 +36,11 @@ def get_or_build(key: str, build: Callable[[Path], Path]) -> Path:
     library = library_path(key)
     if os.path.isfile(library):
         return library
+    if not may_compile():
+        raise BuildError(
+            f"{library} is missing, and ALIGND_COMPILE switches compiling off. Build it with ALIGND_COMPILE=true (for "
+            "alignd's own kernels: `alignd build --isa all`), or set ALIGND_CACHE_DIR to a folder that has it."
+        )
     try:
         library.parent.mkdir(parents=True, exist_ok=True)
         # The system drops this lock when its holder dies, however that happens.

@@ -1,5 +1,6 @@
 """The CUDA library: the kernels for a list of GPU architectures."""
 
+import contextlib
 import logging
 import re
 import shutil
@@ -37,19 +38,36 @@ def build_cuda(architectures: str | None = None) -> Path:
 
 def library_for(gpus: Collection[Capability]) -> Path:
     """A library that runs on all these GPUs: any in the cache, or else one built just for them."""
-    return prebuilt(gpus) or _library(sorted(Target(*gpu) for gpu in gpus))
+    if path := prebuilt(gpus):
+        return path
+    wanted = sorted(Target(*gpu) for gpu in gpus)
+    if not cache.may_compile():
+        names = " ".join(map(str, wanted))
+        others = " and ".join(" ".join(map(str, targets)) for targets in cached().values())
+        raise BuildError(
+            f"no CUDA library in {cache.cache_dir()} covers compute capability {names} (it has "
+            f"{f'only {others}' if others else 'none'}), and ALIGND_COMPILE switches compiling off. Build one with "
+            f"ALIGND_COMPILE=true TORCH_CUDA_ARCH_LIST='{names}' alignd build --cuda"
+        )
+    return _library(wanted)
+
+
+def cached() -> dict[Path, list[Target]]:
+    """The libraries in the cache that were built from these sources."""
+    prefix, found = _prefix(), {}
+    for path in sorted(cache.cache_dir().glob(f"{prefix}*.so")):
+        with contextlib.suppress(BuildError):
+            found[path] = cuda_targets.parse(path.stem.removeprefix(prefix).replace("_", " "))
+    return found
 
 
 def prebuilt(gpus: Collection[Capability]) -> Path | None:
     """Among those that would do, one that leaves the driver the least to compile."""
-    prefix, choices = _prefix(), []
-    for path in cache.cache_dir().glob(f"{prefix}*.so"):
-        try:
-            targets = cuda_targets.parse(path.stem.removeprefix(prefix).replace("_", " "))
-        except BuildError:
-            continue
-        if cuda_targets.cover(targets, gpus):
-            choices.append((sum(not any(t.runs_natively_on(gpu) for t in targets) for gpu in gpus), path))
+    choices = [
+        (sum(not any(target.runs_natively_on(gpu) for target in targets) for gpu in gpus), path)
+        for path, targets in cached().items()
+        if cuda_targets.cover(targets, gpus)
+    ]
     return min(choices)[1] if choices else None
 
 

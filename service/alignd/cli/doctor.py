@@ -9,6 +9,8 @@ import typer
 
 from alignd import __version__
 
+_NO_COMPILING = "not used, since ALIGND_COMPILE switches compiling off"
+
 
 class _Note(Exception):
     """Something is absent that the service can do without."""
@@ -25,6 +27,7 @@ def doctor() -> None:
         "kernels": _kernels,
         "GPUs": _gpus,
         "nvcc": _nvcc,
+        "CUDA": _cuda_kernels,
         "audio": _audio,
         "models": _models,
     }
@@ -57,6 +60,8 @@ def _cpu() -> str:
 def _compiler() -> str:
     from alignd_ops.jit import BuildError, cache, cpu, isa, toolchain
 
+    if not cache.may_compile():
+        raise _Note(_NO_COMPILING)
     try:
         return toolchain.run([*toolchain.find_compiler(), "--version"]).splitlines()[0]
     except BuildError:
@@ -71,11 +76,12 @@ def _kernels() -> str:
 
     level = isa.chosen_level()
     library = cache.library_path(cpu.key(level))
-    if not library.is_file():
+    if not library.is_file() and cache.may_compile():
         folder = next(folder for folder in library.parents if folder.exists())
         if not folder.is_dir() or not os.access(folder, os.W_OK):
             raise OSError(f"not built, and {library.parent} cannot be written; set ALIGND_CACHE_DIR")
         raise _Note(f"not built yet; `alignd build` or the first start compiles {level.name} into {library.parent}")
+    cpu.library(level)  # with compiling off, it says what is missing
     if error_counts("a b c", "a x").tolist() != [[1, 1, 1, 0]]:
         raise OSError(f"{library} gives wrong answers; delete it")
     return f"{jit.load()}, in {library}"
@@ -97,12 +103,30 @@ def _gpus() -> str:
 
 
 def _nvcc() -> str:
-    from alignd_ops.jit import BuildError, find_nvcc
+    from alignd_ops.jit import BuildError, cache, find_nvcc
 
+    if not cache.may_compile():
+        raise _Note(_NO_COMPILING)
     try:
         return str(find_nvcc())
     except BuildError as error:
         raise _Note(f"needed only to build for a GPU: {error}") from None
+
+
+def _cuda_kernels() -> str:
+    from alignd.cli.serve import read_settings
+    from alignd_ops.jit import BuildError, cache, cuda, cuda_targets
+
+    device = read_settings().device
+    if device == "cpu" or not (gpus := cuda_targets.present()):
+        built = " and ".join(" ".join(map(str, targets)) for targets in cuda.cached().values())
+        raise _Note(f"built for {built}, and no GPU is in use" if built else "not built, and no GPU is in use")
+    if not cuda.prebuilt(gpus) and cache.may_compile():
+        raise _Note("not built for these GPUs yet; `alignd build --cuda` or the first start compiles them")
+    try:
+        return str(cuda.library_for(gpus))
+    except BuildError as error:
+        raise _Note(f"the CPU kernels will serve, since {error}") if device == "auto" else error from None
 
 
 def _audio() -> str:
