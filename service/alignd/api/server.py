@@ -109,6 +109,9 @@ async def _drain_on_signal(server: "uvicorn.Server", pool: Pool, admission: Admi
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, on_signal)
     await asked.wait()
+    # Behind a balancer of connections, a caller that kept its own would try again on this same server.
+    for headers in (server.config.encoded_headers, server.server_state.default_headers):
+        headers.append((b"connection", b"close"))
     _log.info("shutting down once %d requests are done", admission.requests)
     while admission.requests:
         await asyncio.sleep(0.05)
