@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NATIVE := $(shell find csrc tests -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: run test test-slow lint format bench bench-wer gpu-check
+.PHONY: run test test-slow lint format bench bench-wer gpu-check image-check
 
 run: .venv/installed
 	$(BIN)/alignd serve $(ARGS)
@@ -35,6 +35,10 @@ bench-wer: .venv/installed
 # Installs nothing: $(PYTHON) must have torch, numpy and pytest.
 gpu-check:
 	PYTHONPATH=ops$${PYTHONPATH:+:$$PYTHONPATH} $(PYTHON) -m benchmarks.gpu_check $(ARGS)
+
+# Needs root and no container engine. TARGETS=cpu checks one image; ARGS go to `buildah build`.
+image-check: .venv/installed
+	docker/check.sh $(ARGS)
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
