@@ -20,16 +20,16 @@ struct Cpu {
   }
 
   void forward(std::span<const Sequence> batch, double* totals) {
-    for_each_item<cpu::ForwardSum>(
+    for_each_item<cpu::ForwardBackward>(
         batch.size(), [&](int64_t b) { return cells(batch[b]); },
-        [&](cpu::ForwardSum& kernel, int64_t b) { totals[b] = kernel(batch[b]); });
+        [&](cpu::ForwardBackward& kernel, int64_t b) { totals[b] = kernel(batch[b]); });
   }
 
   void occupancies(std::span<const Sequence> batch, std::span<const OccupancyOutput> outputs,
                    double* totals) {
     for_each_item<cpu::ForwardBackward>(
-        batch.size(), [&](int64_t b) { return 20 * cells(batch[b]); },
-        [&](cpu::ForwardBackward& kernel, int64_t b) { totals[b] = kernel(batch[b], outputs[b]); });
+        batch.size(), [&](int64_t b) { return 4 * cells(batch[b]); },
+        [&](cpu::ForwardBackward& kernel, int64_t b) { totals[b] = kernel(batch[b], &outputs[b]); });
   }
 
   void inspect(std::span<const Emissions> list, std::span<const int64_t> offsets, double* norms,

@@ -24,8 +24,13 @@ struct Sequence {
   int64_t length;
   int32_t blank;
   bool label_loop;
+  // If set, these say which neighbours are equal, and the labels only say where a position's scores are.
+  const int32_t* kinds = nullptr;
 
-  ALIGND_INLINE bool repeats(int64_t j) const { return j > 0 && j < length && labels[j] == labels[j - 1]; }
+  ALIGND_INLINE bool repeats(int64_t j) const {
+    const int32_t* names = kinds ? kinds : labels;
+    return j > 0 && j < length && names[j] == names[j - 1];
+  }
   ALIGND_INLINE int32_t class_of(int64_t state) const { return state & 1 ? labels[state >> 1] : blank; }
 };
 
@@ -39,6 +44,21 @@ ALIGND_INLINE void ctc_step(S& blank, S& label, S before, Mask repeats, S blank_
     label = times(entering, label_emission);
   }
   blank = times(entering, blank_emission);
+}
+
+// The same step from the other end. On entry the states hold the sums over all later frames; on return they
+// include this frame too. from_above() is given what this position offers to label[j-1], and returns the
+// offer of position j+1.
+template <bool Loop, class S, class Mask, class FromAbove>
+ALIGND_INLINE void ctc_step_back(S& blank, S& label, Mask repeats, S blank_emission, S label_emission,
+                                 FromAbove from_above) {
+  const S via_blank = times(blank, blank_emission), via_label = times(label, label_emission);
+  blank = plus(via_blank, via_label);
+  if constexpr (Loop) {
+    label = plus(via_label, from_above(choose(repeats, via_blank, blank)));
+  } else {
+    label = from_above(blank);
+  }
 }
 
 // How many states the best path moved up to reach a position's blank (0 or 1) and its label (0 to 2), given
@@ -68,14 +88,6 @@ struct AlignmentOutput {
   int64_t* spans;       // [length][2] each label's first frame and the frame after its last
   double* confidences;  // [length] each label's mean softmax probability; needs `spans` and `norms`
   const double* norms;  // [frames] input: each frame's log-sum-exp
-};
-
-// Where the occupancies go: for each frame and class, the share of the sum over paths that emits that class
-// there. The values are of the emissions' Widened type. They start as zeros, and stay so without a finite
-// sum.
-struct OccupancyOutput {
-  void* data;
-  int64_t frame_stride;  // in elements; classes are adjacent
 };
 
 }  // namespace alignd

@@ -63,6 +63,19 @@ ALIGND_INLINE decltype(auto) with_element_type(DType dtype, F&& f) {
   }
 }
 
+// Where the occupancies go: for each frame and class, the share of the sum over paths that emits that class
+// there. The values are of the emissions' Widened type. They start as zero shares, and stay so without a
+// finite sum.
+struct OccupancyOutput {
+  void* data;
+  int64_t frame_stride;  // in elements; classes are adjacent
+
+  template <class Real>
+  ALIGND_INLINE Real* frame(int64_t t) const {
+    return static_cast<Real*>(data) + t * frame_stride;
+  }
+};
+
 // What a look at every value of the emissions found: one row of a float64 tensor.
 struct Inspection {
   double total_norm;     // the sum of the frames' log-sum-exp

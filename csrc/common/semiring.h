@@ -2,6 +2,8 @@
 // Each has zero(), one(), plus(), times() and choose(), over a scalar or a SIMD vector V.
 #pragma once
 
+#include <cmath>
+
 #include "common/numeric.h"
 
 namespace alignd {
@@ -115,21 +117,84 @@ ALIGND_INLINE Scaled<V> scaled_exp(V x) {
   return {exp_series<1, sizeof(Real) == 4 ? 7 : 13>(clamped), exponent};
 }
 
+// e^x for any x below +inf.
+template <class V>
+ALIGND_INLINE Scaled<V> signed_exp(V x) {
+  const Scaled<V> small = scaled_exp(smaller(x, -x));
+  return choose(x > 0, Scaled<V>{1 / small.mantissa, -small.exponent}, small);
+}
+
+// 1/N + x/(N+2) + x^2/(N+4) + ...
+template <int N, int Last, class V>
+ALIGND_INLINE V atanh_series(V x) {
+  if constexpr (N == Last) {
+    return splat<V>(RealOf<V>(1.0 / N));
+  } else {
+    return RealOf<V>(1.0 / N) + x * atanh_series<N + 2, Last>(x);
+  }
+}
+
+// log(part / whole), however small that is.
+template <class V>
+ALIGND_INLINE V log_share(Scaled<V> part, Scaled<V> whole) {
+  using Real = RealOf<V>;
+  Scaled<V> a = rescale(Scaled<V>{part.mantissa / whole.mantissa, part.exponent - whole.exponent});
+  a = choose(a.mantissa > Real(1.4142), Scaled<V>{a.mantissa / 2, a.exponent + 1}, a);
+  const V z = (a.mantissa - 1) / (a.mantissa + 1);
+  return smaller(a.exponent * Real(kLn2) + 2 * z * atanh_series<1, sizeof(Real) == 4 ? 9 : 21>(z * z), V{});
+}
+
 // The plain value of a probability that is at most about 1.
 template <class V>
 ALIGND_INLINE V to_real(Scaled<V> a) {
   return a.mantissa * power_of_two(a.exponent);
 }
 
-// part / whole for scalars, where the whole is rescaled and includes the part. A negligible share is exactly
-// 0.
-template <class Real>
-ALIGND_INLINE Real share(Scaled<Real> part, Scaled<Real> whole) {
+// The same for a mantissa near 1, but exactly 0 if it is negligible.
+template <class V>
+ALIGND_INLINE V to_real_or_zero(Scaled<V> a) {
+  return a.exponent > Format<RealOf<V>>::kNegligible ? to_real(a) : V{};
+}
+
+// part / whole, where the whole is rescaled and includes the part. A negligible share is exactly 0.
+template <class V>
+ALIGND_INLINE V share(Scaled<V> part, Scaled<V> whole) {
   part = rescale(part);
-  const Real places = part.exponent - whole.exponent;
-  return places > Format<Real>::kNegligible
-             ? to_real<Real>({part.mantissa / whole.mantissa, smaller<Real>(places, 1)})
-             : 0;
+  return to_real_or_zero<V>(
+      {part.mantissa / whole.mantissa, smaller(splat<V>(1), part.exponent - whole.exponent)});
+}
+
+// What a sweep needs of a semiring: how a score (at most 0) or a weight enters it, and a value's size, which
+// can be shifted.
+template <class S>
+struct Levels;
+
+template <class V>
+struct Levels<Best<V>> {
+  using Real = RealOf<V>;
+  static ALIGND_INLINE Best<V> from_score(V score) { return {score}; }
+  static ALIGND_INLINE Best<V> from_weight(V weight) { return {weight}; }
+  static ALIGND_INLINE Best<V> tidy(Best<V> a) { return a; }
+  static ALIGND_INLINE V of(Best<V> a) { return a.score; }
+  static ALIGND_INLINE Best<V> lower(Best<V> a, V by) { return {a.score - by}; }
+};
+
+template <class V>
+struct Levels<Scaled<V>> {
+  using Real = RealOf<V>;
+  static ALIGND_INLINE Scaled<V> from_score(V score) { return scaled_exp(score); }
+  static ALIGND_INLINE Scaled<V> from_weight(V weight) { return signed_exp(weight); }
+  static ALIGND_INLINE Scaled<V> tidy(Scaled<V> a) { return rescale(a); }
+  static ALIGND_INLINE V of(Scaled<V> a) { return a.exponent; }
+  static ALIGND_INLINE Scaled<V> lower(Scaled<V> a, V by) { return {a.mantissa, a.exponent - by}; }
+};
+
+// The log of a sweep's result, given the levels that came off its rows and the scores that came off its
+// frames. Those add up to +inf if a frame is invalid.
+template <class Real>
+ALIGND_INLINE double log_total(Scaled<Real> total, double levels, double scores) {
+  if (!(scores < kInfinity<double>)) return kNaN;
+  return std::log(double(total.mantissa)) + (levels + total.exponent) * kLn2 + scores;
 }
 
 }  // namespace alignd

@@ -20,24 +20,12 @@ class Viterbi {
   std::unique_ptr<Scratch> scratch_;
 };
 
-class ForwardSum {
- public:
-  ForwardSum();
-  ~ForwardSum();
-  // The log of the sum over all paths.
-  double operator()(const Sequence& sequence);
-
- private:
-  struct Scratch;
-  std::unique_ptr<Scratch> scratch_;
-};
-
 class ForwardBackward {
  public:
   ForwardBackward();
   ~ForwardBackward();
-  // Writes the occupancies, and returns the log of the sum over all paths.
-  double operator()(const Sequence& sequence, const OccupancyOutput& out);
+  // The log of the sum over all paths. Only with `out` does it go back, to write the occupancies.
+  double operator()(const Sequence& sequence, const OccupancyOutput* out = nullptr);
 
  private:
   struct Scratch;

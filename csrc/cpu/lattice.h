@@ -58,7 +58,7 @@ class Lattice {
     }
     std::fill(&slots_[sequence.length], &slots_[padded], blank_slot_);
     std::fill_n(repeats_.data(), padded, 0);
-    for (int64_t j = 1; j < sequence.length; ++j) repeats_[j] = -Flag(slots_[j] == slots_[j - 1]);
+    for (int64_t j = 1; j < sequence.length; ++j) repeats_[j] = -Flag(sequence.repeats(j));
   }
 
   Goal end() const { return {sequence_->emissions.frames / kStep + 1, sequence_->length}; }
@@ -95,6 +95,18 @@ class Lattice {
 
   Positions positions() const { return {slots_.data(), repeats_.data()}; }
   const Real* blank_scores(const Real* table) const { return table + blank_slot_; }
+
+  // Writes a step's table as probabilities, each frame divided by its best, and returns the log of what that
+  // took off.
+  double fill_probabilities(int64_t step, Real* mantissas, Real* exponents) const {
+    const V top = fill_table(step, mantissas);
+    for (int64_t i = 0, size = table_size(); i < size; i += W) {
+      const Scaled<V> probability = scaled_exp(load<V>(mantissas + i) - top);
+      store(mantissas + i, probability.mantissa);
+      store(exponents + i, probability.exponent);
+    }
+    return (double(top[0]) + top[1]) + (double(top[2]) + top[3]);
+  }
 
  private:
   static constexpr int64_t kPrefetchFrames = 2 * kStep;

@@ -81,6 +81,19 @@ ALIGND_INLINE V shift_in(V previous, V current) {
   return shuffle(previous, current, [](int i, int n) { return i + n - 1; });
 }
 
+// `current` moved down one lane, with the first lane of `next` coming in.
+template <class V>
+ALIGND_INLINE V shift_out(V current, V next) {
+#if defined(__AVX2__) && !defined(__AVX512F__)
+  if constexpr (std::is_same_v<V, VectorOf<float, 8>::Type>) {
+    const __m256 high = _mm256_castps128_ps256(_mm256_extractf128_ps(current, 1));
+    const __m256 middle = _mm256_insertf128_ps(high, _mm256_castps256_ps128(next), 1);
+    return V(_mm256_alignr_epi8(__m256i(middle), __m256i(current), 4));
+  }
+#endif
+  return shuffle(current, next, [](int i, int) { return i + 1; });
+}
+
 // Transposes the 4 x 4 matrix that each quad position forms across the four vectors.
 template <class V>
 ALIGND_INLINE void transpose_quads(V (&v)[4]) {
@@ -114,6 +127,11 @@ ALIGND_INLINE V load_quads(Address address) {
   Quad<RealOf<V>> quads[kLanesOf<V> / 4];
   for (int q = 0; q < kLanesOf<V> / 4; ++q) quads[q] = load<Quad<RealOf<V>>>(address(q));
   return load<V>(quads);
+}
+
+template <class V>
+ALIGND_INLINE Quad<RealOf<V>> quad(V v, int q) {
+  return Quad<RealOf<V>>{v[4 * q], v[4 * q + 1], v[4 * q + 2], v[4 * q + 3]};
 }
 
 // Combines all lanes that lie a multiple of Keep apart, and leaves the result in each of them.

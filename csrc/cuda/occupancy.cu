@@ -77,7 +77,7 @@ ALIGND_DEVICE void meet(const Sequence s, const Meeting meeting, int64_t t) {
   blank = fold_lanes(blank, add);
   const S whole = rescale(plus(blank, fold_lanes(label, add)));
 
-  Real* shares = static_cast<Real*>(meeting.out.data) + t * meeting.out.frame_stride;
+  Real* shares = meeting.out.frame<Real>(t);
   if (lane_index() == 0) shares[s.blank] = share(blank, whole);
   for (int first = lane_index(); first < labels.end; first += kLanes) {
     if (!meeting.links[first].first) continue;

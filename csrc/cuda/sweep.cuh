@@ -8,28 +8,6 @@
 
 namespace alignd::cuda {
 
-// What a sweep needs of a semiring: how a score enters it, and a value's size, which can be shifted.
-template <class S>
-struct Levels;
-
-template <class R>
-struct Levels<Best<R>> {
-  using Real = R;
-  static ALIGND_DEVICE Best<R> from_score(R score) { return {score}; }
-  static ALIGND_DEVICE Best<R> tidy(Best<R> a) { return a; }
-  static ALIGND_DEVICE R of(Best<R> a) { return a.score; }
-  static ALIGND_DEVICE Best<R> lower(Best<R> a, R by) { return {a.score - by}; }
-};
-
-template <class R>
-struct Levels<Scaled<R>> {
-  using Real = R;
-  static ALIGND_DEVICE Scaled<R> from_score(R score) { return scaled_exp(score); }
-  static ALIGND_DEVICE Scaled<R> tidy(Scaled<R> a) { return rescale(a); }
-  static ALIGND_DEVICE R of(Scaled<R> a) { return a.exponent; }
-  static ALIGND_DEVICE Scaled<R> lower(Scaled<R> a, R by) { return {a.mantissa, a.exponent - by}; }
-};
-
 // One frame at one position, as an observer sees it.
 template <class S>
 struct Step {
@@ -234,8 +212,7 @@ ALIGND_DEVICE double sum_paths_with(const Lattice& lattice, Observe observe) {
   if (!sweep.start(offset)) return offset;
   const Goal goal = Goal::end_of(lattice.sequence);
   for (int chunk = 0; chunk < goal.chunk; ++chunk) sweep.advance(chunk, goal, observe(chunk));
-  const Scaled<Real> total = sweep.read(goal.chunk, goal.position).blank;
-  return log(double(total.mantissa)) + (sweep.shift() + total.exponent) * kLn2 + offset;
+  return log_total(sweep.read(goal.chunk, goal.position).blank, sweep.shift(), offset);
 }
 
 // The log of the sum over all paths. observe(chunk) gives that chunk's observer.

@@ -27,7 +27,7 @@ void answer_ctc() {
   for (int32_t& label : labels) std::cin >> label;
   const Emissions emissions{scores.data(), DType::kFloat32, frames, classes, classes, 1};
   const Sequence sequence{emissions, labels.data(), length, blank, label_loop};
-  std::printf("%.17g %.17g %.17g", cpu::ForwardSum()(sequence),
+  std::printf("%.17g %.17g %.17g", cpu::ForwardBackward()(sequence),
               cpu::Inspector()(emissions, norms.data()).total_norm, cpu::Viterbi()(sequence, {path.data()}));
   for (const int32_t c : path) std::printf(" %d", c);
 }
