@@ -1,4 +1,6 @@
 // The CTC ops on the CPU.
+#include <variant>
+
 #include "bindings/ctc_ops.h"
 #include "bindings/threads.h"
 #include "cpu/ctc.h"
@@ -7,9 +9,7 @@ namespace alignd::bindings {
 namespace {
 
 struct Cpu {
-  explicit Cpu(const Tensor& place) {
-    require(place.is_cpu(), "the scores must be on the CPU or a CUDA device");
-  }
+  explicit Cpu(const Tensor& place) { require_on_cpu(place); }
 
   static double cells(const Sequence& s) { return double(s.emissions.frames) * double(s.length + 32); }
 
@@ -30,6 +30,12 @@ struct Cpu {
     for_each_item<cpu::ForwardBackward>(
         batch.size(), [&](int64_t b) { return 4 * cells(batch[b]); },
         [&](cpu::ForwardBackward& kernel, int64_t b) { totals[b] = kernel(batch[b], &outputs[b]); });
+  }
+
+  void real_targets(std::span<const RealTargets> batch, RealPass pass) {
+    for_each_item<std::monostate>(
+        batch.size(), [&](int64_t b) { return cells(batch[b].sequence) * double(batch[b].dimensions + 2); },
+        [&](std::monostate, int64_t b) { cpu::real_targets(batch[b], pass); });
   }
 
   void inspect(std::span<const Emissions> list, std::span<const int64_t> offsets, double* norms,

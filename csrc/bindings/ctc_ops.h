@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "bindings/custom_ctc.h"
 #include "bindings/sequences.h"
 
 namespace alignd::bindings {
@@ -60,18 +61,27 @@ std::tuple<Tensor, Tensor> ctc_occupancies(Tensor log_probs, Tensor targets, Ten
   const auto batch =
       Sequences::padded(log_probs, true, targets, input_lengths, target_lengths, blank, label_loop);
   Backend backend(log_probs);
-  const int64_t classes = log_probs.size(2);
-  const ScalarType type =
-      log_probs.scalar_type() == ScalarType::Double ? ScalarType::Double : ScalarType::Float;
   const Tensor totals = empty_like(log_probs, {batch.size()}, ScalarType::Double);
-  Tensor shares = empty_like(log_probs, {log_probs.size(0), batch.size(), classes}, type);
-  torch::stable::zero_(shares);
-  const int64_t step = shares.numel() > 0 ? classes * shares.element_size() : 0;
-  std::vector<OccupancyOutput> outputs;
+  const Shares shares(log_probs, 0);
+  backend.occupancies(batch.all(), shares.outputs, pointer<double>(totals));
+  return {totals, shares.tensor};
+}
+
+// The best paths' scores, and their (batch, frames) classes: 0 on padded frames, and unspecified where the
+// score is not finite.
+template <class Backend>
+std::tuple<Tensor, Tensor> ctc_best_paths(Tensor log_probs, Tensor targets, Tensor input_lengths,
+                                          Tensor target_lengths, int64_t blank, bool label_loop) {
+  const auto batch =
+      Sequences::padded(log_probs, true, targets, input_lengths, target_lengths, blank, label_loop);
+  Backend backend(log_probs);
+  const Tensor totals = empty_like(log_probs, {batch.size()}, ScalarType::Double);
+  const Tensor paths = filled_like(log_probs, {batch.size(), log_probs.size(0)}, ScalarType::Int, 0);
+  std::vector<AlignmentOutput> outputs(batch.size());
   for (int64_t b = 0; b < batch.size(); ++b)
-    outputs.push_back({pointer<char>(shares) + b * step, batch.size() * classes});
-  backend.occupancies(batch.all(), outputs, pointer<double>(totals));
-  return {totals, shares};
+    outputs[b].path = pointer<int32_t>(paths) + b * log_probs.size(0);
+  backend.viterbi(batch.all(), outputs, pointer<double>(totals));
+  return {totals, paths};
 }
 
 template <class Backend>
@@ -134,6 +144,8 @@ void register_ctc_ops(Library& library) {
   library.impl("forced_align", TORCH_BOX(&forced_align<Backend>));
   library.impl("ctc_forward", TORCH_BOX(&ctc_forward<Backend>));
   library.impl("ctc_occupancies", TORCH_BOX(&ctc_occupancies<Backend>));
+  library.impl("ctc_best_paths", TORCH_BOX(&ctc_best_paths<Backend>));
+  library.impl("custom_ctc", TORCH_BOX(&custom_ctc<Backend>));
   library.impl("ragged_inspect", TORCH_BOX(&ragged_inspect<Backend>));
   library.impl("ragged_align", TORCH_BOX(&ragged_align<Backend>));
   library.impl("ragged_forward", TORCH_BOX(&ragged_forward<Backend>));

@@ -13,33 +13,17 @@ class Sequences {
   static Sequences padded(const Tensor& log_probs, bool time_major, const Tensor& targets,
                           const std::optional<Tensor>& input_lengths,
                           const std::optional<Tensor>& target_lengths, int64_t blank, bool label_loop) {
-    require_axes(log_probs, "log_probs", 3,
-                 time_major ? "(frames, batch, classes)" : "(batch, frames, classes)");
-    const Emissions first = read_emissions(log_probs, "log_probs", time_major ? 0 : 1);
-    const int64_t batch = log_probs.size(time_major);
-    const int64_t step = first.data ? log_probs.stride(time_major) * int64_t(log_probs.element_size()) : 0;
-    const bool packed = targets.dim() == 1 && target_lengths;
-    if (!packed) {
-      require_axes(targets, "targets", 2, "(batch, labels)");
-      require(targets.size(0) == batch, "log_probs has ", batch, " sequences, but targets has ",
-              targets.size(0));
-    }
-    const int64_t width = targets.size(targets.dim() - 1);
-    const auto frames = read_lengths(input_lengths, "input_lengths", batch, first.frames);
-    const auto lengths = read_lengths(target_lengths, "target_lengths", batch, width);
-    const Integers integers(targets, "targets");
-    const auto labels = integers.values();
+    const Padded matrices(log_probs, "log_probs", time_major, input_lengths, "input_lengths");
+    return read(
+        matrices.size(), [&](int64_t b) { return matrices[b]; }, targets, target_lengths, blank, label_loop);
+  }
 
-    Sequences result(batch, labels.size());
-    for (int64_t b = 0; b < batch; ++b) {
-      Emissions emissions = first;
-      emissions.data = static_cast<const char*>(first.data) + b * step;
-      emissions.frames = frames[b];
-      result.add(emissions, labels.subspan(packed ? result.labels_.size() : b * width), lengths[b], blank,
-                 label_loop);
-    }
-    if (packed) result.require_all_used(labels);
-    return result;
+  // With no frames, and as many classes as there can be.
+  static Sequences of_targets(const Tensor& targets, const Tensor& target_lengths, int64_t blank,
+                              bool label_loop) {
+    require_axes(targets, "targets", 2, "(batch, labels)");
+    const auto none = [](int64_t) { return Emissions{nullptr, DType::kFloat32, 0, INT32_MAX, 0, 0}; };
+    return read(targets.size(0), none, targets, target_lengths, blank, label_loop);
   }
 
   // A row of `items` is an index into `emissions`, a number of labels, the blank, and label_loop.
@@ -94,6 +78,28 @@ class Sequences {
   Sequences(int64_t batch, int64_t most_labels) {
     sequences_.reserve(batch);
     labels_.reserve(most_labels);  // the sequences point into it, so it must never move
+  }
+
+  template <class Matrix>
+  static Sequences read(int64_t batch, Matrix matrix, const Tensor& targets,
+                        const std::optional<Tensor>& target_lengths, int64_t blank, bool label_loop) {
+    const bool packed = targets.dim() == 1 && target_lengths;
+    if (!packed) {
+      require_axes(targets, "targets", 2, "(batch, labels)");
+      require(targets.size(0) == batch, "log_probs has ", batch, " sequences, but targets has ",
+              targets.size(0));
+    }
+    const int64_t width = targets.size(targets.dim() - 1);
+    const auto lengths = read_lengths(target_lengths, "target_lengths", batch, width);
+    const Integers integers(targets, "targets");
+    const auto labels = integers.values();
+
+    Sequences result(batch, labels.size());
+    for (int64_t b = 0; b < batch; ++b)
+      result.add(matrix(b), labels.subspan(packed ? result.labels_.size() : b * width), lengths[b], blank,
+                 label_loop);
+    if (packed) result.require_all_used(labels);
+    return result;
   }
 
   void add(const Emissions& emissions, std::span<const int64_t> labels, int64_t length, int64_t blank,

@@ -37,6 +37,10 @@ inline void require_axes(const Tensor& tensor, const char* name, int64_t axes, c
   require(tensor.dim() == axes, name, " must have the shape ", shape, ", but has ", tensor.dim(), " axes");
 }
 
+inline void require_on_cpu(const Tensor& scores) {
+  require(scores.is_cpu(), "the scores must be on the CPU or a CUDA device");
+}
+
 // The stable ABI drops torch's reason for a failure, so each back end works it out and throws.
 [[noreturn]] void explain_failed_allocation(const Tensor& place);
 
@@ -52,6 +56,12 @@ Tensor allocate(const Tensor& place, Make make) {
 inline Tensor empty_like(const Tensor& place, std::initializer_list<int64_t> shape, ScalarType type) {
   return allocate(place,
                   [&] { return torch::stable::new_empty(place, {shape.begin(), shape.size()}, type); });
+}
+
+inline Tensor filled_like(const Tensor& place, std::initializer_list<int64_t> shape, ScalarType type,
+                          double value) {
+  Tensor tensor = empty_like(place, shape, type);
+  return value == 0 ? torch::stable::zero_(tensor) : torch::stable::fill_(tensor, value);
 }
 
 inline Tensor converted(const Tensor& tensor, ScalarType type) {
@@ -133,5 +143,46 @@ inline Emissions read_emissions(const Tensor& tensor, const char* name, int64_t 
   return {tensor.data_ptr(), float_type(tensor, name),  frames,
           classes,           tensor.stride(frame_axis), tensor.stride(last)};
 }
+
+// The matrices of a padded batch, each cut to its length.
+class Padded {
+ public:
+  Padded(const Tensor& scores, const char* name, bool time_major, const std::optional<Tensor>& lengths,
+         const char* lengths_name) {
+    require_axes(scores, name, 3, time_major ? "(frames, batch, classes)" : "(batch, frames, classes)");
+    first_ = read_emissions(scores, name, time_major ? 0 : 1);
+    step_ = first_.data ? scores.stride(time_major) * int64_t(scores.element_size()) : 0;
+    frames_ = read_lengths(lengths, lengths_name, scores.size(time_major), first_.frames);
+  }
+
+  int64_t size() const { return frames_.size(); }
+  Emissions operator[](int64_t b) const {
+    Emissions emissions = first_;
+    emissions.data = static_cast<const char*>(first_.data) + b * step_;
+    emissions.frames = frames_[b];
+    return emissions;
+  }
+
+ private:
+  Emissions first_;
+  int64_t step_;  // in bytes
+  std::vector<int64_t> frames_;
+};
+
+// The occupancies of (frames, batch, classes) scores, all set to `none`, and each sequence's part of them.
+struct Shares {
+  Shares(const Tensor& scores, double none)
+      : tensor(filled_like(
+            scores, {scores.size(0), scores.size(1), scores.size(2)},
+            scores.scalar_type() == ScalarType::Double ? ScalarType::Double : ScalarType::Float, none)) {
+    const int64_t batch = scores.size(1), classes = scores.size(2);
+    const int64_t step = tensor.numel() > 0 ? classes * tensor.element_size() : 0;
+    for (int64_t b = 0; b < batch; ++b)
+      outputs.push_back({pointer<char>(tensor) + b * step, batch * classes});
+  }
+
+  Tensor tensor;
+  std::vector<OccupancyOutput> outputs;
+};
 
 }  // namespace alignd::bindings

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "common/ctc.h"
+#include "common/real_targets.h"
 
 namespace alignd::cpu {
 
@@ -31,6 +32,8 @@ class ForwardBackward {
   struct Scratch;
   std::unique_ptr<Scratch> scratch_;
 };
+
+void real_targets(const RealTargets& item, RealPass pass);
 
 class Inspector {
  public:

@@ -112,7 +112,7 @@ class Summation {
     const Band band = end_.band(step);
     Cell* row = ahead_.data();
     if (step % (kRescaleFrames / kStep) == 0) levels_ += rescale_row(row, band);
-    scores_ += lattice_.fill_probabilities(step, table.mantissas, table.exponents);
+    scores_ += lattice_.fill_levelled(step, Parts<Scaled, Real>{table.mantissas, lattice_.table_size()});
     const auto positions = lattice_.positions();
     S below[kStep] = {S::zero(), S::zero(), S::zero(), S::zero()}, blanks[kStep];
     read_blanks(table, blanks);

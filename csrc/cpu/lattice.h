@@ -12,7 +12,7 @@
 #include "common/ctc.h"
 #include "cpu/buffer.h"
 #include "cpu/interner.h"
-#include "cpu/simd.h"
+#include "cpu/parts.h"
 
 namespace alignd::cpu {
 
@@ -96,15 +96,12 @@ class Lattice {
   Positions positions() const { return {slots_.data(), repeats_.data()}; }
   const Real* blank_scores(const Real* table) const { return table + blank_slot_; }
 
-  // Writes a step's table as probabilities, each frame divided by its best, and returns the log of what that
-  // took off.
-  double fill_probabilities(int64_t step, Real* mantissas, Real* exponents) const {
-    const V top = fill_table(step, mantissas);
-    for (int64_t i = 0, size = table_size(); i < size; i += W) {
-      const Scaled<V> probability = scaled_exp(load<V>(mantissas + i) - top);
-      store(mantissas + i, probability.mantissa);
-      store(exponents + i, probability.exponent);
-    }
+  // Writes a step's table in a semiring, each frame less its best score, and returns the sum of those.
+  template <template <class> class Ring>
+  double fill_levelled(int64_t step, Parts<Ring, Real> table) const {
+    const V top = fill_table(step, table.data);
+    for (int64_t i = 0, size = table_size(); i < size; i += W)
+      table.set(i, Levels<Ring<V>>::from_score(load<V>(table.data + i) - top));
     return (double(top[0]) + top[1]) + (double(top[2]) + top[3]);
   }
 

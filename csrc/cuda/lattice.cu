@@ -46,7 +46,9 @@ void LatticeBatch::commit(Workspace& workspace, Stream& stream) {
   workspace.send(on_device_, lattices_.data(), lattices_.size());
   workspace.send(offsets_on_device_, offsets_.data(), offsets_.size());
   for (Lattice& lattice : lattices_) {
-    workspace.send(lattice.sequence.labels, lattice.sequence.labels, lattice.sequence.length);
+    Sequence& s = lattice.sequence;
+    workspace.send(s.labels, s.labels, s.length);
+    if (s.kinds) workspace.send(s.kinds, s.kinds, s.length);
   }
   workspace.commit(stream);
   launch_frames(stream, "finding the frames' best scores", find_tops, lattices_.size());

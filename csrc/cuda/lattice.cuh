@@ -52,6 +52,14 @@ struct Goal {
   }
 };
 
+// The same frames, last to first.
+inline Emissions reversed(Emissions e) {
+  const int64_t element = e.dtype == DType::kFloat64 ? 8 : e.dtype == DType::kFloat32 ? 4 : 2;
+  if (e.frames > 0) e.data = static_cast<const char*>(e.data) + (e.frames - 1) * e.frame_stride * element;
+  e.frame_stride = -e.frame_stride;
+  return e;
+}
+
 // A sequence as the device sees it.
 struct Lattice {
   Sequence sequence;
@@ -68,6 +76,8 @@ class LatticeBatch {
 
   // Commits the workspace, and queues the pass that fills in `tops`.
   void commit(Workspace& workspace, Stream& stream);
+
+  const Lattice* on_device() const { return on_device_; }
 
   // The kernels' parameters are the list of items, the lattices, and then `arguments`.
   template <class Kernel, class... Arguments>

@@ -102,13 +102,12 @@ __global__ void __launch_bounds__(kFrameWarps* kLanes, 2)
   });
 }
 
-Sequence reversed(Sequence s, int32_t* labels) {
-  Emissions& e = s.emissions;
-  const int64_t element = e.dtype == DType::kFloat64 ? 8 : e.dtype == DType::kFloat32 ? 4 : 2;
-  if (e.frames > 0) e.data = static_cast<const char*>(e.data) + (e.frames - 1) * e.frame_stride * element;
-  e.frame_stride = -e.frame_stride;
-  std::reverse_copy(s.labels, s.labels + s.length, labels);
-  s.labels = labels;
+// `room` takes the reversed labels and then the reversed kinds.
+Sequence reversed_sequence(Sequence s, int32_t* room) {
+  s.emissions = reversed(s.emissions);
+  std::reverse_copy(s.labels, s.labels + s.length, room);
+  s.labels = room;
+  if (s.kinds) std::reverse_copy(s.kinds, s.kinds + s.length, room + s.length), s.kinds = room + s.length;
   return s;
 }
 
@@ -127,14 +126,14 @@ void occupancies(Stream& stream, std::span<const Sequence> batch, std::span<cons
   int64_t label_count = 0;
   for (const Sequence& s : batch) label_count += s.length;
   std::vector<Sequence> both(batch.begin(), batch.end());
-  std::vector<int32_t> reversed_labels(label_count), nearest;
+  std::vector<int32_t> reversed_labels(2 * label_count), nearest;
   std::vector<Link> links(label_count);
   std::vector<Meeting> meetings(count);
 
   Workspace workspace;
   for (int64_t b = 0, first = 0; b < count; first += batch[b++].length) {
     const Sequence& s = batch[b];
-    both.push_back(reversed(s, reversed_labels.data() + first));
+    both.push_back(reversed_sequence(s, reversed_labels.data() + 2 * first));
     link_labels(s, nearest, links.data() + first);
     meetings[b].out = outputs[b];
     workspace.send(meetings[b].links, links.data() + first, s.length);

@@ -50,11 +50,12 @@ ALIGND_DEVICE T from_lane_below(T value) {
   return shuffle_parts(value, [](auto part) { return __shfl_up_sync(kAllLanes, part, 1); });
 }
 
-// All lanes' values combined, in every lane and always in the same order.
+// All lanes' values combined, in every lane and always in the same order. With fewer `lanes`, a power of two,
+// each group of so many does so on its own.
 template <class T, class Combine>
-ALIGND_DEVICE T fold_lanes(T value, Combine combine) {
+ALIGND_DEVICE T fold_lanes(T value, Combine combine, int lanes = kLanes) {
 #pragma unroll
-  for (int mask = kLanes / 2; mask > 0; mask /= 2) {
+  for (int mask = lanes / 2; mask > 0; mask /= 2) {
     value = combine(value,
                     shuffle_parts(value, [=](auto part) { return __shfl_xor_sync(kAllLanes, part, mask); }));
   }

@@ -27,11 +27,18 @@ class Workspace {
     sent_bytes_ = offset + bytes;
   }
 
+  // `to = from`, once the pointers are set and before the values are read. Copies are made in order.
+  template <class T>
+  void copy(T& to, const T& from) {
+    copies_.push_back({&to, &from, 0, sizeof(T)});
+  }
+
   void commit(Stream& stream) {
     sizes_.push_back(sent_bytes_);
     const std::vector<std::byte*> regions = stream.allocate(sizes_);
     for (size_t i = 0; i < scratch_.size(); ++i) set(scratch_[i], regions[i]);
     for (const Sent& part : sent_) set(part.pointer, regions.back() + part.offset);
+    for (const Sent& part : copies_) std::memcpy(part.pointer, part.values, part.bytes);
     if (sent_bytes_ == 0) return;
     std::vector<std::byte> staging(sent_bytes_);
     for (const Sent& part : sent_) {
@@ -55,7 +62,7 @@ class Workspace {
 
   std::vector<void*> scratch_;
   std::vector<int64_t> sizes_;
-  std::vector<Sent> sent_;
+  std::vector<Sent> sent_, copies_;
   int64_t sent_bytes_ = 0;
 };
 

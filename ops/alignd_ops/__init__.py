@@ -1,7 +1,9 @@
 """Native PyTorch ops for forced alignment, CTC scoring and edit distance, compiled on first use."""
 
-from alignd_ops import ragged
+from alignd_ops import ragged, returnn
+from alignd_ops.automata import GraphPaths, graph_best_paths, graph_log_likelihoods, graph_occupancies
 from alignd_ops.ctc import TokenSpan, ctc_loss, forced_align, merge_tokens
+from alignd_ops.custom_ctc import custom_ctc_loss
 from alignd_ops.edit import Alignments, Edit, Steps, align_steps, align_texts, align_tokens, edit_distance, error_counts
 from alignd_ops.jit import BuildError
 from alignd_ops.native import is_out_of_memory
@@ -12,6 +14,7 @@ __all__ = [
     "Alignments",
     "BuildError",
     "Edit",
+    "GraphPaths",
     "Occupancies",
     "SelfCheckError",
     "Steps",
@@ -21,11 +24,16 @@ __all__ = [
     "align_tokens",
     "ctc_loss",
     "ctc_occupancies",
+    "custom_ctc_loss",
     "edit_distance",
     "error_counts",
     "forced_align",
+    "graph_best_paths",
+    "graph_log_likelihoods",
+    "graph_occupancies",
     "is_out_of_memory",
     "merge_tokens",
     "ragged",
+    "returnn",
     "self_check",
 ]

@@ -1,25 +1,26 @@
 """Forced alignment and the CTC loss on padded batches."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from alignd_ops.native import as_tensor, define, ops_for
+from alignd_ops.native import Lengths, as_tensor, define, ops_for, real_type
+from alignd_ops.occupancy import ctc_log_likelihoods
 
-Lengths = Tensor | Sequence[int] | int
+
+def _fake_alignment(log_probs: Tensor, targets: Tensor, *_: Any) -> tuple[Tensor, Tensor]:
+    classes = torch.int32 if targets.dtype == torch.int32 else torch.int64
+    return log_probs.new_empty(log_probs.shape[:2], dtype=classes), log_probs.new_empty(log_probs.shape[:2])
+
 
 define(
     "forced_align(Tensor log_probs, Tensor targets, Tensor? input_lengths, Tensor? target_lengths, int blank,"
-    " bool label_loop) -> (Tensor, Tensor)"
+    " bool label_loop) -> (Tensor, Tensor)",
+    _fake_alignment,
 )
 define("merge_tokens(Tensor tokens, Tensor scores, int blank) -> (Tensor, Tensor)")
-define(
-    "ctc_forward(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, int blank,"
-    " bool label_loop) -> Tensor"
-)
 
 
 def forced_align(
@@ -82,37 +83,31 @@ def ctc_loss(
     *,
     label_loop: bool = True,
 ) -> Tensor:
-    """The value of `torch.nn.functional.ctc_loss`, with the same arguments. It has no gradient.
+    """A drop-in for `torch.nn.functional.ctc_loss`.
 
     `log_probs` is (T, B, V) or (T, V). Half-precision input gives a float32 loss. A blank in a target is refused.
+
+    The gradient is the true one, minus the occupancies, where torch's adds exp(log_probs); behind a log-softmax the two
+    are equal. A sequence whose loss is not finite has a gradient of 0.
     """
-    ops = ops_for(log_probs, "log_probs")
-    if reduction not in ("none", "mean", "sum"):
-        raise ValueError(f"reduction is {reduction!r}; choose from 'none', 'mean' and 'sum'")
+    ops_for(log_probs, "log_probs")
     targets, frames, lengths = as_tensor(targets), as_tensor(input_lengths), as_tensor(target_lengths)
     if targets.is_floating_point():
         targets = targets.long()
     batched = log_probs.dim() != 2
     if not batched:
         log_probs, targets = log_probs.unsqueeze(1), targets.reshape(1, -1)
-    forward: Any = _ForwardOnly.apply if log_probs.requires_grad else ops.ctc_forward.default
-    losses: Tensor = 0 - forward(log_probs, targets, frames, lengths, blank, label_loop)
+    losses = 0 - ctc_log_likelihoods(log_probs, targets, frames, lengths, blank, label_loop)
     if zero_infinity:
         losses = losses.masked_fill(losses == torch.inf, 0)
+    loss = reduce_losses(losses, lengths, reduction)
+    return (loss if batched else loss.sum()).to(real_type(log_probs))
+
+
+def reduce_losses(losses: Tensor, target_lengths: Tensor, reduction: str) -> Tensor:
+    """As in torch, the mean is that of each loss over its target's length."""
     if reduction == "mean":
-        losses = (losses / lengths.to(losses.device).clamp(min=1)).mean()
-    elif reduction == "sum" or not batched:
-        losses = losses.sum()
-    return losses.to(torch.promote_types(log_probs.dtype, torch.float32))
-
-
-class _ForwardOnly(torch.autograd.Function):
-    """Makes training on the loss an error, where a detached result would quietly learn nothing."""
-
-    @staticmethod
-    def forward(ctx: Any, *arguments: Any) -> Any:
-        return torch.ops.alignd.ctc_forward.default(*arguments)
-
-    @staticmethod
-    def backward(ctx: Any, *gradients: Any) -> NoReturn:
-        raise NotImplementedError("alignd_ops.ctc_loss has no gradient; train with torch.nn.functional.ctc_loss")
+        return (losses / target_lengths.to(losses.device).clamp(min=1)).mean()
+    if reduction not in ("none", "sum"):
+        raise ValueError(f"reduction is {reduction!r}; choose from 'none', 'mean' and 'sum'")
+    return losses.sum() if reduction == "sum" else losses

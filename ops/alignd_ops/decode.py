@@ -9,8 +9,7 @@ from typing import NamedTuple, TypeVar
 import torch
 from torch import Tensor
 
-from alignd_ops.ctc import Lengths
-from alignd_ops.native import as_tensor, define, ops_for
+from alignd_ops.native import Lengths, as_tensor, define, ops_for
 
 T = TypeVar("T")
 

@@ -1,12 +1,14 @@
 """The way from Python to the native ops: their definitions, and the loading of their kernels."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from alignd_ops import jit
+
+Lengths = Tensor | Sequence[int] | int
 
 
 class Definition(NamedTuple):
@@ -22,10 +24,17 @@ class Definition(NamedTuple):
         name: str = library.define(self.schema)  # type: ignore[no-untyped-call]
         qualified = f"{library.ns}::{name}"
         if self.fake:
-            torch.library.register_fake(qualified, self.fake, lib=library)
+            torch.library.register_fake(qualified, self._run_fake, lib=library)
         if self.backward:
             torch.library.register_autograd(qualified, self.backward, setup_context=self.setup_context, lib=library)
         return name
+
+    def _run_fake(self, *arguments: Any, **named: Any) -> Any:
+        """One meta tensor is enough to get here, and the results beside real ones would be memory never written."""
+        if len({value.device.type == "meta" for value in arguments if isinstance(value, Tensor)}) > 1:
+            raise ValueError("some of the tensors are on the meta device, and others are not")
+        assert self.fake
+        return self.fake(*arguments, **named)
 
 
 _library = torch.library.Library("alignd", "FRAGMENT")  # type: ignore[no-untyped-call]

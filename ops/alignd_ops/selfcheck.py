@@ -6,7 +6,6 @@ from typing import Any
 import torch
 from torch import Tensor
 
-import alignd_ops.edit_rows  # noqa: F401  (defines its ops)
 from alignd_ops.native import ops_for
 
 # (frames, labels) for the warp, block and tiled variants in either precision, then two with nothing to find.
@@ -15,6 +14,8 @@ _SIZES = [(70, 21), (230, 130), (1300, 620), (0, 0), (5, 9)]
 _LONG = (8300, 70)
 # The lengths of both sides, for the same variants of edit distance.
 _PAIRS = [(37, 50), (700, 1100), (8300, 90), (0, 3)]
+# Batches of automata as (frames, states, edges): one that fits a warp, then dense, wide and empty ones.
+_AUTOMATA = [[(19, 7, 30)], [(21, 9, 700), (35, 300, 1500), (0, 2, 3), (4, 1, 0)]]
 _CLASSES, _BLANK = 29, 4
 _DTYPES = (torch.float32, torch.float16, torch.bfloat16, torch.float64)
 
@@ -61,6 +62,10 @@ def _checks(generator: torch.Generator) -> Iterator[tuple[str, _Run]]:
             dict(_ctc_checks(generator, [_LONG], dtype, label_loop))["CTC Viterbi"],
         )
     yield from _edit_checks(generator)
+    for dtype in (torch.float32, torch.float64):
+        yield f"CTC with real values ({dtype})", _real_target_check(generator, dtype)
+        for batch in _AUTOMATA:
+            yield from _automaton_checks(generator, batch, dtype)
 
 
 def _draw(generator: torch.Generator, high: int, *shape: int) -> Tensor:
@@ -96,7 +101,8 @@ def _ctc_checks(
 
     def padded_viterbi(ops: Any, place: Callable[[Tensor], Tensor]) -> list[Tensor]:
         first_two = place(scores).transpose(0, 1)[:2], targets[: int(lengths[:2].sum())], frames[:2], lengths[:2]
-        return list(ops.forced_align(*first_two, _BLANK, label_loop))
+        time_major = first_two[0].transpose(0, 1), *first_two[1:]
+        return [*ops.forced_align(*first_two, _BLANK, label_loop), *ops.ctc_best_paths(*time_major, _BLANK, label_loop)]
 
     def forward(ops: Any, place: Callable[[Tensor], Tensor]) -> list[Tensor]:
         return [ops.ctc_forward(place(scores), targets, frames, lengths, _BLANK, label_loop)]
@@ -130,3 +136,30 @@ def _edit_checks(generator: torch.Generator) -> Iterator[tuple[str, _Run]]:
         ],
     }
     yield from checks.items()
+
+
+def _real_target_check(generator: torch.Generator, dtype: torch.dtype) -> _Run:
+    frames, lengths = torch.tensor([(110, 70), (9, 2), (2, 5)], device="cpu").T
+    shapes = (110, _CLASSES), (110, 33), (70, 33)
+    scores, means, values = (_draw(generator, 4, 3, *shape).to(dtype) / -4 for shape in shapes)
+    targets = _BLANK + 1 + _draw(generator, 5, 3, 70)
+    others = frames, lengths, 2.0, _BLANK, _BLANK + 1, True
+    return lambda ops, place: list(ops.custom_ctc(place(scores), targets, place(means), place(values), *others))
+
+
+def _automaton_checks(
+    generator: torch.Generator, sizes: list[tuple[int, int, int]], dtype: torch.dtype
+) -> Iterator[tuple[str, _Run]]:
+    frames, states, counts = torch.tensor(sizes, device="cpu").T
+    starts, owners = states.cumsum(0) - states, torch.repeat_interleave(counts)
+    linked = starts[owners] + _draw(generator, 2**20, 2, len(owners)) % states[owners]
+    edges = torch.cat([linked, _draw(generator, _CLASSES, 1, len(owners)), owners[None]])
+    graph = frames, edges, _draw(generator, 8, len(owners)) / 4 - 1, torch.stack([starts, starts + states // 2])
+    scores = _draw(generator, 12, int(frames.max()), len(sizes), _CLASSES).to(dtype) / -4
+
+    def sums(ops: Any, place: Callable[[Tensor], Tensor]) -> list[Tensor]:
+        given = place(scores), *graph
+        return [*ops.graph_occupancies(*given), *ops.graph_log_occupancies(*given), ops.graph_forward(*given)]
+
+    yield f"Viterbi on automata ({dtype})", lambda ops, place: list(ops.graph_best_paths(place(scores), *graph))
+    yield f"Baum-Welch ({dtype})", sums

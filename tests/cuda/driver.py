@@ -12,11 +12,12 @@ import torch
 
 from alignd_ops.jit.sources import source_dir, source_files
 from tests.cuda import emulator
+from tests.ops.automata import Graph
 from tests.ops.cases import Case
 
 # In the order of DType.
 _DTYPES = [torch.float32, torch.float64, torch.float16, torch.bfloat16]
-_CTC, _EDIT, _STEPS = range(3)
+_CTC, _EDIT, _STEPS, _WALKS, _REAL_TARGETS = range(5)
 
 
 class Report(AssertionError):
@@ -59,9 +60,8 @@ class Driver:
         """Inspection and Viterbi and, with `sums`, the forward and forward-backward kernels."""
         parts = [_numbers(_CTC, len(batch), sums)]
         for case, dtype in batch:
-            head = _DTYPES.index(dtype), dtype.itemsize, *case.scores.shape, len(case.labels), *case[2:]
-            scores = torch.tensor(case.scores, dtype=dtype).flatten().view(torch.uint8).numpy()
-            parts += [_numbers(*head), np.array(case.labels, np.int32).tobytes(), scores.tobytes()]
+            head = _numbers(dtype.itemsize, len(case.labels), *case[2:])
+            parts += [_emissions(case.scores, dtype), head, np.array(case.labels, np.int32).tobytes()]
         take = self._run(parts)
         norms = [take(len(case.scores), torch.float64) for case, _ in batch]
         findings = take(3 * len(batch), torch.float64).reshape(-1, 3)
@@ -81,6 +81,29 @@ class Driver:
             columns.append([take(scores.size, dtype).reshape(scores.shape) for scores, dtype in wide])
             columns.append(take(len(batch), torch.float64))
         return [CtcResult(*row) for row in zip(*columns, strict=True)]
+
+    def walks(self, batch: list[tuple[Graph, list[np.ndarray]]], dtype: torch.dtype) -> list[tuple]:
+        """For each of a graph's two matrices: the path's classes and edges, the shares, and the three totals."""
+        parts, matrices = [_numbers(_WALKS, len(batch))], [matrix for _, pair in batch for matrix in pair]
+        for graph, pair in batch:
+            edges = np.rec.fromarrays([*graph.edges, range(len(graph.weights)), graph.weights], "i4,i4,i4,i4,f8")
+            parts += [_numbers(len(edges), graph.states, graph.start, graph.end), edges.tobytes()]
+            parts += [_emissions(matrix, dtype) for matrix in pair]
+        take, real = self._run(parts), torch.promote_types(dtype, torch.float32)
+        arrays = [
+            (take(len(m), torch.int32), take(len(m), torch.int32), take(m.size, real).reshape(m.shape))
+            for m in matrices
+        ]
+        scores = take(3 * len(matrices), torch.float64).reshape(3, -1).T
+        return [(*own, *totals) for own, totals in zip(arrays, scores, strict=True)]
+
+    def real_targets(self, scores, labels, means, values) -> tuple[np.ndarray, ...]:
+        """The log-likelihood, and its gradients in the scores and in the means."""
+        parts = [_emissions(matrix, torch.float64) for matrix in (scores, means, values)]
+        take = self._run([_numbers(_REAL_TARGETS), *parts, np.array([labels, range(len(labels))], np.int32).tobytes()])
+        take(2 * len(scores) * (len(labels) + 1), torch.float64)
+        gradients = [take(like.size, torch.float64).reshape(like.shape) for like in (scores, means)]
+        return take(1, torch.float64), *gradients
 
     def distances(self, pairs: list[tuple[np.ndarray, np.ndarray]], width: int = 0) -> list:
         """Each pair's distance or, with a width, its row."""
@@ -120,6 +143,11 @@ class Driver:
 
 def _numbers(*values: int) -> bytes:
     return np.array(values, np.int64).tobytes()
+
+
+def _emissions(scores: np.ndarray, dtype: torch.dtype) -> bytes:
+    data = torch.tensor(scores, dtype=dtype).flatten().view(torch.uint8).numpy().tobytes()
+    return _numbers(_DTYPES.index(dtype), dtype.itemsize, *scores.shape) + data
 
 
 def _matrix(values: np.ndarray) -> bytes:

@@ -17,13 +17,19 @@ SANITIZERS = {
     "address": ["-O1", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all", "-D_GLIBCXX_ASSERTIONS"],
 }
 CUDA_OPS = [
+    "ctc_best_paths",
     "ctc_forward",
     "ctc_occupancies",
+    "custom_ctc",
     "edit_distance",
     "edit_reduce",
     "edit_rows",
     "edit_step",
     "forced_align",
+    "graph_best_paths",
+    "graph_forward",
+    "graph_log_occupancies",
+    "graph_occupancies",
     "ragged_align",
     "ragged_forward",
     "ragged_inspect",
@@ -59,7 +65,10 @@ SWEEP, SINGLE = ["block", "tiled", "warp"], ["only"]
 CTC_VARIANTS = [SWEEP] * 6 + [SINGLE] * 4
 # The table, the step and the reduction.
 EDIT_VARIANTS = [SWEEP, SINGLE, SINGLE]
-EVERY_VARIANT = sorted(CTC_VARIANTS + EDIT_VARIANTS)
+# Two sweeps, with one warp or more, and the occupancies, in two precisions.
+AUTOMATON_VARIANTS = [["tiled", "warp"]] * 4 + [SINGLE] * 2
+# The last is for real-valued targets.
+EVERY_VARIANT = sorted([*CTC_VARIANTS, *EDIT_VARIANTS, *AUTOMATON_VARIANTS, SINGLE])
 
 
 def compile_objects(sources: list[Path], flags: list[str], folder: Path, root: Path | None = None) -> list[Path]:

@@ -13,8 +13,9 @@ from alignd_ops import ragged
 from tests.ops import cases
 
 OP_TESTS = ["viterbi", "forward_sum", "occupancies", "inspect", "forced_align", "ctc_loss", "bad_input"]
-OP_TESTS += ["edit_tokens", "edit_rows"]
+OP_TESTS += ["edit_tokens", "edit_rows", "automata", "returnn_ctc", "custom_ctc", "golden"]
 HEAVY = "more_cells or float16_gives or every_half_precision or many_segments or vector_widths or finite_mask"
+HEAVY += " or in_segments or 3000_frames or test_awkward_sizes"
 NO_MEMORY, ILLEGAL_ADDRESS = 2, 700
 
 

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 import torch
 
+import alignd_ops as ops
 from alignd_ops.jit.sources import source_dir, source_files
 from tests.cuda import emulator
 from tests.cuda.driver import Driver, Report
-from tests.ops import cases, oracles
+from tests.ops import automata, cases, oracles
 
 # The last label counts of the warp variant and of the block variant, and the first beyond each.
 EDGES = {torch.float32: [63, 64, 591, 592], torch.float64: [63, 64, 399, 400]}
@@ -94,6 +95,38 @@ def test_invalid_scores_are_reported_and_never_followed(rng, driver):
         assert not found.shares.any()
 
 
+def draw_walks(rng, sizes):
+    graphs = [automata.scattered(rng, states, edges, 40, cases.tied) for states, edges, _ in sizes]
+    return [
+        (graph, [cases.with_holes(rng, (n, 40)) for n in size[2]]) for graph, size in zip(graphs, sizes, strict=True)
+    ]
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float64], ids=str)
+def test_automata_in_one_warp_and_in_many(rng, driver, dtype):
+    for sizes in [(3, 9, (6, 0)), (1, 0, (2, 0))], [(300, 1500, (12, 1)), (5, 700, (7, 18)), (33, 400, (3, 9))]:
+        batch = draw_walks(rng, sizes)
+        expected = [(graph, *automata.textbook(graph, matrix)) for graph, pair in batch for matrix in pair]
+        assert any(path for _, _, path, _, _ in expected)
+        for found, (graph, score, path, total, log_shares) in zip(driver.walks(batch, dtype), expected, strict=True):
+            classes, edges, shares, best, *totals = found
+            assert best == score
+            assert path is None or (edges.tolist(), classes.tolist()) == (path, automata.classes(graph, path))
+            np.testing.assert_allclose(totals, total, rtol=1e-6, atol=1e-6)
+            np.testing.assert_allclose(shares, np.exp(log_shares), rtol=1e-4, atol=1e-25)
+
+
+def test_real_valued_targets(rng, driver):
+    case = cases.draw(rng, cases.exact, 95, 66, 40, blank=0)
+    case.labels[3:6] = 1, 33, 33
+    arrays = case.scores, rng.standard_normal((95, 35)), rng.standard_normal((66, 35))
+    scores, means, values = (torch.tensor(array[None], requires_grad=True) for array in arrays)
+    total = -ops.custom_ctc_loss(scores, [case.labels], means, values, [95], [66], BLANK_1=1)
+    expected = total.detach(), *(gradient[0] for gradient in torch.autograd.grad(total, (scores, means)))
+    for found, wanted in zip(driver.real_targets(case.scores, case.labels, *arrays[1:]), expected, strict=True):
+        np.testing.assert_allclose(found, wanted, rtol=1e-9, atol=1e-12)
+
+
 def test_every_edit_distance_variant_at_its_edges(rng, driver):
     sizes = [(0, 0), (0, 5), (1, 1), (15, 17), (16, 33), (512, 100), (90, 513), (1100, 700), (8192, 20), (8193, 70)]
     check_distances(driver, draw_pairs(rng, [*sizes, (600, 0), (3, 17_000)]))
@@ -141,6 +174,8 @@ def test_a_missing_barrier_is_a_data_race(rng, drivers, tmp_path, name, text):
     with pytest.raises(Report, match="ThreadSanitizer: data race"):
         if unit == "viterbi.cu":
             broken.ctc([(cases.draw(rng, cases.tied, SEGMENT + 40, 130, 9), torch.float32)], sums=False)
+        elif unit == "automaton.cu":
+            broken.walks(draw_walks(rng, [(300, 1500, (12, 1))]), torch.float32)
         else:
             broken.distances(draw_pairs(rng, [(1100, 700)]))
 

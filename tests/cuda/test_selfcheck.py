@@ -47,6 +47,9 @@ def test_it_passes_and_runs_every_variant_of_every_kernel(emulated):
         ("edit_rows", 0, 1, "edit distance rows"),
         ("edit_step", 0, 1, "edit distance step"),
         ("edit_reduce", 0, 1, "edit distance reduction"),
+        ("custom_ctc", 2, 1e-3, "CTC with real values"),
+        ("graph_best_paths", 2, 1, "Viterbi on automata"),
+        ("graph_occupancies", 1, 1e-3, "Baum-Welch"),
     ],
 )
 def test_one_wrong_value_is_found_and_named(op, result, change, name):

@@ -20,7 +20,7 @@ def frames_needed(labels, label_loop=True):
     return len(labels) + label_loop * sum(a == b for a, b in itertools.pairwise(labels))
 
 
-def _labellings(scores, labels, blank, label_loop):
+def labellings(scores, labels, blank, label_loop):
     """Tries every class on every frame. Yields the total and the states of those that reduce to `labels`."""
     scores = np.asarray(scores, dtype=np.float64)
     for classes in itertools.product(range(scores.shape[1]), repeat=len(scores)):
@@ -46,13 +46,13 @@ def _describe(score, states, labels, blank):
 
 def enumerated_best_path(scores, labels, blank=0, label_loop=True):
     """Among equals, the path with the lowest states, compared from the last frame back."""
-    paths = _labellings(scores, labels, blank, label_loop)
+    paths = labellings(scores, labels, blank, label_loop)
     score, states = min(paths, key=lambda path: (-path[0], path[1][::-1]), default=(-np.inf, []))
     return _describe(score, states, labels, blank)
 
 
 def enumerated_sum(scores, labels, blank=0, label_loop=True):
-    totals = [total for total, _ in _labellings(scores, labels, blank, label_loop)]
+    totals = [total for total, _ in labellings(scores, labels, blank, label_loop)]
     return float(np.logaddexp.reduce([-np.inf, *totals]))
 
 

@@ -1,5 +1,6 @@
-"""`ctc_loss` as a drop-in for the value of torch's."""
+"""`ctc_loss` as a drop-in for torch's."""
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
@@ -61,8 +62,49 @@ def test_an_empty_batch(device):
     assert ops.ctc_loss(torch.zeros(5, 0, 3, device=device), [], [], [], reduction="sum") == 0
 
 
-def test_training_on_it_is_an_error(rng, device):
+def gradient(loss_function, logits, *others, **options):
+    logits = logits.detach().requires_grad_()
+    loss = loss_function(logits.log_softmax(2), *others, **options)
+    return torch.autograd.grad(loss, logits, 1 + torch.arange(loss.numel()).view(loss.shape).to(loss))[0]
+
+
+@pytest.mark.parametrize("reduction", ["none", "mean", "sum"])
+@pytest.mark.parametrize("blank", [0, 28])
+def test_the_gradient_equals_torchs(rng, device, reduction, blank):
+    log_probs, targets, *lengths = time_major(rng, device, torch.float64, blank)
+    logits, options = log_probs.nan_to_num(0, 0), {"blank": blank, "reduction": reduction, "zero_infinity": True}
+    expected = gradient(F.ctc_loss, logits.cpu(), targets.clamp(0, 28).cpu(), *(x.cpu() for x in lengths), **options)
+    torch.testing.assert_close(gradient(ops.ctc_loss, logits, targets, *lengths, **options).cpu(), expected)
+
+
+def test_the_gradient_is_the_true_one_without_a_softmax(rng, device, label_loop):
+    batch = [cases.draw(rng, cases.exact, *size, 3, label_loop, blank=0) for size in [(7, 3), (2, 0), (5, 2)]]
+    log_probs, *integers = cases.as_padded(batch, device, torch.float64)
+    assert torch.autograd.gradcheck(
+        lambda x: ops.ctc_loss(x.transpose(0, 1), *integers, reduction="none", label_loop=label_loop),
+        log_probs.nan_to_num(0, 0).requires_grad_(),
+    )
+
+
+@pytest.mark.parametrize("dtype", cases.DTYPES, ids=str)
+def test_padding_and_impossible_targets_get_no_gradient(rng, device, dtype):
+    log_probs, *integers = time_major(rng, device, dtype, sizes=[(3, 5), (19, 7)])
+    ops.ctc_loss(log_probs.requires_grad_(), *integers, reduction="sum").backward()
+    assert not log_probs.grad[:, 0].any() and not log_probs.grad[19:].any()
+    np.testing.assert_allclose(log_probs.grad[:19, 1].double().sum(1).cpu(), -1, rtol=1e-2)
+
+
+@pytest.mark.parametrize(("length", "sharpness"), [(100, 1), (900, 1), (900, 8)])
+def test_the_gradient_at_3000_frames_is_that_of_float64(rng, device, length, sharpness):
+    logits = torch.tensor(sharpness * rng.standard_normal((3000, 1, 32)), dtype=torch.float32)
+    others = torch.tensor(rng.integers(1, 32, (1, length))), (3000,), (length,)
+    expected = gradient(F.ctc_loss, logits.double(), *others, reduction="sum")
+    found = gradient(ops.ctc_loss, logits.to(device), *others, reduction="sum")
+    assert (found.cpu() - expected).abs().max() < 5e-5
+
+
+def test_a_second_derivative_is_an_error_and_not_zero(rng, device):
     log_probs, *integers = time_major(rng, device, sizes=[(19, 7)])
-    loss = check(log_probs.requires_grad_(), *integers)
-    with pytest.raises(NotImplementedError, match="has no gradient"):
-        loss.backward()
+    loss = ops.ctc_loss(log_probs.requires_grad_(), *integers)
+    with pytest.raises(NotImplementedError, match="no second derivative"):
+        torch.autograd.grad(loss, log_probs, create_graph=True)

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 import torch
-import torch.nn.functional as F
 
 import alignd_ops as ops
 from tests.ops import cases, oracles
@@ -38,12 +37,18 @@ def test_a_long_sequence_is_as_exact_as_a_short_one(rng, device):
     check([cases.draw(rng, cases.log_softmax, 3000, 700, 32)], device)
 
 
-def test_they_make_torchs_gradient(rng, device):
-    case = cases.draw(rng, cases.log_softmax, 80, 20, 6, blank=0)
-    logits = torch.tensor(case.scores, requires_grad=True)
-    F.ctc_loss(logits.log_softmax(1), torch.tensor(case.labels), (80,), (20,), reduction="sum").backward()
-    shares = occupancies([case], device, torch.float64).shares[:80, 0].cpu()
-    torch.testing.assert_close(logits.softmax(1) - shares, logits.grad)
+def test_awkward_sizes(rng, device, label_loop):
+    for case in cases.awkward(rng, cases.with_holes, label_loop)[::5]:
+        check([case], device)
+
+
+@pytest.mark.parametrize("penalty", [-1e9, -1e30])
+def test_shares_add_up_to_one_where_every_path_has_a_huge_penalty(rng, device, penalty):
+    case = cases.draw(rng, cases.exact, 60, 12, 9, blank=0)
+    case.scores[:, case.labels[5]] = penalty
+    totals, shares = occupancies([case], device)
+    assert totals[0] == pytest.approx(oracles.forward_sum(*case), rel=1e-5)
+    np.testing.assert_allclose(shares[:60, 0].sum(1).cpu(), 1, rtol=1e-5)
 
 
 @pytest.mark.parametrize("poison", [np.nan, np.inf])

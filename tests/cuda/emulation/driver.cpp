@@ -67,6 +67,22 @@ class Device final : public cuda::Stream {
   std::vector<std::span<std::byte>> results_;
 };
 
+Emissions read_emissions(Device& device) {
+  const auto [dtype, element, frames, classes] = device.read<std::array<int64_t, 4>>(1)[0];
+  return {device.hold(device.read<std::byte>(frames * classes * element)),
+          DType(dtype),
+          frames,
+          classes,
+          classes,
+          1};
+}
+
+int64_t real_bytes(const Emissions& emissions) { return emissions.dtype == DType::kFloat64 ? 8 : 4; }
+
+OccupancyOutput zero_shares(Device& device, const Emissions& e) {
+  return {device.result<char>(e.frames * e.classes * real_bytes(e), 0), e.classes};
+}
+
 void queue_ctc(Device& device) {
   const int64_t count = device.number();
   const bool sums = device.number();
@@ -75,13 +91,11 @@ void queue_ctc(Device& device) {
   std::vector<Emissions> list;
   std::vector<int64_t> offsets{0}, element_bytes;
   for (auto& own : labels) {
-    const auto [dtype, element, frames, classes, length, blank, loop] =
-        device.read<std::array<int64_t, 7>>(1)[0];
+    list.push_back(read_emissions(device));
+    const auto [element, length, blank, loop] = device.read<std::array<int64_t, 4>>(1)[0];
     own = device.read<int32_t>(length);
-    list.push_back({device.hold(device.read<std::byte>(frames * classes * element)), DType(dtype), frames,
-                    classes, classes, 1});
     batch.push_back({list.back(), own.data(), length, int32_t(blank), loop != 0});
-    offsets.push_back(offsets.back() + frames);
+    offsets.push_back(offsets.back() + list.back().frames);
     element_bytes.push_back(element);
   }
 
@@ -99,11 +113,51 @@ void queue_ctc(Device& device) {
 
   cuda::forward(device, batch, device.result<double>(count));
   std::vector<OccupancyOutput> shares;
-  for (int64_t b = 0; b < count; ++b) {
-    const int64_t bytes = list[b].frames * list[b].classes * std::max<int64_t>(4, element_bytes[b]);
-    shares.push_back({device.result<char>(bytes, 0), list[b].classes});
-  }
+  for (const Emissions& emissions : list) shares.push_back(zero_shares(device, emissions));
   cuda::occupancies(device, batch, shares, device.result<double>(count));
+}
+
+// Each automaton has two walks.
+void queue_walks(Device& device) {
+  std::vector<Automaton> automata(device.number());
+  std::vector<Walk> batch;
+  for (Automaton& automaton : automata) {
+    const auto [edges, states, start, end] = device.read<std::array<int64_t, 4>>(1)[0];
+    automaton = {device.read<Edge>(edges), int32_t(states), int32_t(start), int32_t(end)};
+    for (int i = 0; i < 2; ++i) batch.push_back({read_emissions(device), &automaton});
+  }
+  std::vector<PathOutput> paths;
+  std::vector<OccupancyOutput> shares;
+  for (const auto& [e, _] : batch) {
+    paths.push_back({device.result<int32_t>(e.frames), device.result<int32_t>(e.frames), 1});
+    shares.push_back(zero_shares(device, e));
+  }
+  cuda::viterbi(device, batch, paths, device.result<double>(batch.size()));
+  cuda::baum_welch(device, batch, {}, false, device.result<double>(batch.size()));
+  cuda::baum_welch(device, batch, shares, false, device.result<double>(batch.size()));
+}
+
+// One sequence in float64, whose blank is 0 and whose plain label is 1.
+void queue_real_targets(Device& device) {
+  const Emissions e = read_emissions(device), means = read_emissions(device), values = read_emissions(device);
+  const int64_t length = values.frames, width = length + 1;
+  const std::vector<int32_t> labels = device.read<int32_t>(length), columns = device.read<int32_t>(length);
+  const Emissions positions{device.result<double>(e.frames * width), e.dtype, e.frames, width, width, 1};
+  const OccupancyOutput shares = zero_shares(device, positions);
+  const RealTargets item{{e, labels.data(), length, 0, true},
+                         means.classes,
+                         1,
+                         1.0,
+                         means.data,
+                         values.data,
+                         const_cast<void*>(positions.data),
+                         shares.data,
+                         zero_shares(device, e).data,
+                         zero_shares(device, means).data};
+  const Sequence lattice{positions, columns.data(), length, int32_t(length), true, labels.data()};
+  cuda::real_targets(device, {&item, 1}, RealPass::kScores);
+  cuda::occupancies(device, {&lattice, 1}, {&shares, 1}, device.result<double>(1));
+  cuda::real_targets(device, {&item, 1}, RealPass::kGradients);
 }
 
 IntegerRows read_matrix(Device& device) {
@@ -137,7 +191,7 @@ void queue_steps(Device& device) {
 
 int main(int, char** arguments) {
   Device device(arguments[1], arguments[2]);
-  constexpr std::array kJobs{queue_ctc, queue_edit, queue_steps};
+  constexpr std::array kJobs{queue_ctc, queue_edit, queue_steps, queue_walks, queue_real_targets};
   kJobs[device.number()](device);
   device.finish();
   std::cout << emulation_take_launches();
