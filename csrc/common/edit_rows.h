@@ -13,14 +13,15 @@
 
 namespace alignd {
 
-// Cells are added in 64 bits, and whatever is read or written stops at the ends of int32.
-ALIGND_INLINE int64_t saturate(int64_t cell) {
-  return larger<int64_t>(INT32_MIN, smaller<int64_t>(INT32_MAX, cell));
+// For int32 or vectors of it. A cell stops at the largest int32, so callers can use that for infinity.
+template <class Cell>
+ALIGND_INLINE Cell add_cost(Cell cell, Cell cost) {
+  return smaller(cell, INT32_MAX - cost) + cost;
 }
 
 // The cost of entering a cell from last[j-1] or last[j].
-ALIGND_INLINE int64_t entry_cost(int64_t diagonal, int64_t above, bool match) {
-  return smaller(saturate(above) + 1, saturate(diagonal) + !match);
+ALIGND_INLINE int32_t entry_cost(int32_t diagonal, int32_t above, bool match) {
+  return smaller(add_cost(above, 1), add_cost<int32_t>(diagonal, !match));
 }
 
 // A batch of steps. `symbols` has a column for each candidate; `counts` and `ended` have one.
@@ -29,7 +30,7 @@ struct Steps {
   const int64_t* b_lengths;
   int64_t size;
 
-  ALIGND_INLINE int64_t first_cell(int64_t i) const { return saturate(counts.row(i)[0]) + 1; }
+  ALIGND_INLINE int32_t first_cell(int64_t i) const { return add_cost(saturate(counts.row(i)[0]), 1); }
   ALIGND_INLINE bool has_ended(int64_t i) const { return ended.row(i)[0] != 0; }
 };
 
@@ -38,17 +39,19 @@ struct Reduction {
   bool has_blank;  // a candidate that takes no step
   int64_t blank;
 
-  // From cell j of m on, by insertions.
-  ALIGND_INLINE int64_t way_on(int64_t j, int64_t m) const { return least ? 0 : m - j; }
+  // The result by way of cell j of m, which costs `cell`.
+  ALIGND_INLINE int32_t from(int32_t cell, int32_t j, int32_t m) const {
+    return add_cost(cell, (m - j) * !least);
+  }
 
-  // The base is the least of these and of new[0] + way_on(0, m).
-  ALIGND_INLINE int64_t unmatched(int64_t diagonal, int64_t above, int64_t j, int64_t m) const {
-    return entry_cost(diagonal, above, false) + way_on(j, m);
+  // The base is the least of these and of the result from new[0].
+  ALIGND_INLINE int32_t unmatched(int32_t diagonal, int32_t above, int32_t j, int32_t m) const {
+    return from(entry_cost(diagonal, above, false), j, m);
   }
 
   // Whether b[j-1] is a saver.
-  ALIGND_INLINE bool saves(int64_t diagonal, int64_t j, int64_t m, int64_t base) const {
-    return saturate(diagonal) + way_on(j, m) < base;
+  ALIGND_INLINE bool saves(int32_t diagonal, int32_t j, int32_t m, int32_t base) const {
+    return from(diagonal, j, m) < base;
   }
 
   ALIGND_INLINE bool is_blank(int64_t symbol) const { return has_blank && symbol == blank; }

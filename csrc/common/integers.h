@@ -5,6 +5,10 @@
 
 namespace alignd {
 
+ALIGND_INLINE int32_t saturate(int64_t value) {
+  return int32_t(larger<int64_t>(INT32_MIN, smaller<int64_t>(INT32_MAX, value)));
+}
+
 struct IntegerRow {
   const void* data;
   int64_t length;

@@ -7,7 +7,7 @@
 #include "cpu/interner.h"
 #include "cpu/last_column.h"
 #include "cpu/levenshtein.h"
-#include "cpu/widener.h"
+#include "cpu/row_reader.h"
 #include "cpu/words.h"
 
 namespace alignd::cpu {
@@ -63,7 +63,7 @@ struct EditDistance::Scratch {
   std::tuple<Interner<int64_t>, Interner<Word>> interners;
   Buffer<int32_t> numbers;
   Levenshtein levenshtein;
-  Widener left, right;
+  RowReader<int64_t> left, right;
   LastColumn last_column;
 };
 

@@ -5,7 +5,7 @@
 #include "common/edit_rows.h"
 #include "cpu/interner.h"
 #include "cpu/last_column.h"
-#include "cpu/widener.h"
+#include "cpu/row_reader.h"
 
 namespace alignd::cpu {
 
@@ -18,13 +18,27 @@ class EditRows {
   void step(const Steps& steps, int64_t i, std::span<int32_t> row);
 
   // Gives a result for each candidate of sequence `i`.
-  void reduce(const Steps& steps, const Reduction& reduction, int64_t i, std::span<int32_t> results);
+  void reduce(const Steps& steps, Reduction reduction, int64_t i, std::span<int32_t> results);
 
  private:
-  Widener a_, b_, last_;
+  template <class Symbol>
+  struct Readers {
+    RowReader<Symbol> a, b;
+  };
+
+  // Calls use(candidates, b) with spans of int32 if both are, or else of int64.
+  template <class Use>
+  void with_symbols(const Steps& steps, int64_t i, Use use) {
+    const IntegerRow a = steps.symbols.row(i), b = steps.b.row(i, steps.b_lengths[i]);
+    a.wide || b.wide ? use(wide_.a(a), wide_.b(b)) : use(narrow_.a(a), narrow_.b(b));
+  }
+
+  Readers<int32_t> narrow_;
+  Readers<int64_t> wide_;
+  RowReader<int32_t> last_;
   LastColumn column_;
   Buffer<int64_t> savers_;
-  Interner<int64_t> many_savers_;
+  Interner<int64_t> saver_set_;
 };
 
 }  // namespace alignd::cpu

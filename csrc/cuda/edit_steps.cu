@@ -12,7 +12,7 @@ namespace {
 ALIGND_DEVICE int64_t first_task() { return int64_t{blockIdx.x} * warp_count() + warp_index(); }
 ALIGND_DEVICE int64_t task_stride() { return int64_t{gridDim.x} * warp_count(); }
 
-ALIGND_DEVICE int64_t min_lanes(int64_t value) { return -max_lanes(-value); }
+ALIGND_DEVICE int32_t min_lanes(int32_t value) { return ~max_lanes(~value); }
 
 // The least value of this lane and those below it.
 ALIGND_DEVICE int64_t running_minimum(int64_t value) {
@@ -31,9 +31,10 @@ __global__ void step_kernel(const Steps steps, int32_t* rows) {
     for (int64_t first = 0; first < width; first += kLanes) {
       // The cells past the end of b are worked out as its last one is.
       const int64_t at = first + lane_index(), j = smaller(at, m);
-      if (j > 0) least = smaller(least, entry_cost(last[j - 1], last[j], b[j - 1] == symbol) - j);
+      if (j > 0)
+        least = smaller(least, entry_cost(saturate(last[j - 1]), saturate(last[j]), b[j - 1] == symbol) - j);
       least = running_minimum(least);
-      if (at < width) rows[i * width + at] = int32_t(saturate(ended ? last[j] : least + j));
+      if (at < width) rows[i * width + at] = saturate(ended ? last[j] : least + j);
       least = from_lane(least, kLanes - 1);
     }
   }
@@ -43,27 +44,29 @@ __global__ void reduce_kernel(const Steps steps, const Reduction reduction, int6
                               int32_t* results) {
   const int64_t candidates = steps.symbols.first.length;
   for (int64_t task = first_task(); task < steps.size * groups; task += task_stride()) {
-    const int64_t i = task / groups, k = task % groups * kLanes + lane_index(), m = steps.b_lengths[i];
+    const int64_t i = task / groups, k = task % groups * kLanes + lane_index();
+    const int32_t m = int32_t(steps.b_lengths[i]);
     const IntegerRow last = steps.last.row(i), b = steps.b.row(i);
     const int64_t symbol = steps.symbols.row(i)[smaller(k, candidates - 1)];
 
-    int64_t base = steps.first_cell(i) + reduction.way_on(0, m), without_step = saturate(last[m]);
-    for (int64_t j = 1 + lane_index(); j <= m; j += kLanes) {
-      base = smaller(base, reduction.unmatched(last[j - 1], last[j], j, m));
-      if (reduction.least) without_step = smaller(without_step, saturate(last[j - 1]));
+    int32_t base = reduction.from(steps.first_cell(i), 0, m), without_step = saturate(last[m]);
+    for (int32_t j = 1 + lane_index(); j <= m; j += kLanes) {
+      const int32_t diagonal = saturate(last[j - 1]);
+      base = smaller(base, reduction.unmatched(diagonal, saturate(last[j]), j, m));
+      if (reduction.least) without_step = smaller(without_step, diagonal);
     }
     base = min_lanes(base), without_step = min_lanes(without_step);
 
     bool saver = false;
-    for (int64_t first = 0; first < m; first += kLanes) {
-      const int64_t j = first + 1 + lane_index();
-      const bool saves = j <= m && reduction.saves(last[j - 1], j, m, base);
+    for (int32_t first = 0; first < m; first += kLanes) {
+      const int32_t j = first + 1 + lane_index();
+      const bool saves = j <= m && reduction.saves(saturate(last[j - 1]), j, m, base);
       // The bits below the lowest one that is set give its lane.
       for (unsigned lanes = sum_lanes(unsigned(saves) << lane_index()); lanes != 0; lanes &= lanes - 1)
         saver |= b[first + __popc(~lanes & (lanes - 1))] == symbol;
     }
     const bool stays = steps.has_ended(i) || reduction.is_blank(symbol);
-    if (k < candidates) results[i * candidates + k] = int32_t(stays ? without_step : saturate(base - saver));
+    if (k < candidates) results[i * candidates + k] = stays ? without_step : base - saver;
   }
 }
 

@@ -89,6 +89,7 @@ def test_steps_and_reductions_follow_the_recurrence_from_any_row(rng, device, va
     batch = len(lengths)
     last, counts = rng.choice(values, (batch, width + 1)), rng.choice(values, batch)
     b, candidates = rng.integers(-1, 30, (batch, width)), rng.integers(-1, 35, (batch, 40))
+    candidates[::2] = np.arange(-1, 39)  # a range is indexed rather than searched
     ended = np.arange(batch) % 4 == 1
 
     def stepped(i, symbol, blank=None):
@@ -122,6 +123,15 @@ def test_strides_and_types(rng, device, dtype):
         (ops.next_edit_distance_reduce, step),
     ]:
         assert_equal(op(*map(strided, arguments)), op(*arguments).tolist(), device)
+
+
+@pytest.mark.parametrize("dtype", [torch.int32, torch.int64], ids=str)
+def test_a_range_of_successors_at_the_ends_of_its_type(device, dtype):
+    low, high = torch.iinfo(dtype).min, torch.iinfo(dtype).max
+    b = torch.tensor([[high], [low], [0]], dtype=dtype, device=device)
+    found = per_successor(b, [0] * 3, b, [1] * 3, b.new_tensor([high - 1, high, low]))
+    assert_equal(found, [[1, 0, 1], [1, 1, 0], [1, 1, 1]], device)
+    assert_equal(per_successor(b, [0] * 3, b, [1] * 3, torch.tensor([2**32])), [[1]] * 3, device)
 
 
 def test_one_reference_for_a_whole_beam(device):
