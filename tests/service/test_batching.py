@@ -16,6 +16,8 @@ from alignd.tasks.handler import QuickHandler
 from alignd_ops import ragged
 from tests.service.harness import encoded, refusal, wait_for
 
+ROUTES = ["align", "ctc/score", "ctc/decode", "graph/align", "graph/score", "edit-distance", "wer"]
+
 
 def draw(rng, route):
     if route == "wer":
@@ -27,23 +29,35 @@ def draw(rng, route):
             "unit": rng.choice(["word", "char"]),
             "include": include,
         }
+    if route == "edit-distance":
+        a, b = (rng.integers(4, size=rng.integers(12)).tolist() for _ in "ab")
+        return {"a": a, "b": b, "successors": [None, 4][rng.integers(2)]}
     classes = int(rng.integers(3, 40))
     scores = rng.normal(size=(rng.integers(40, 90), classes)).astype(rng.choice(["f2", "f4", "f8"]))
     targets = rng.integers(1, classes, rng.integers(0, 20)).tolist()
-    return {"emissions": encoded(scores), "targets": targets, "label_loop": bool(rng.integers(2))}
+    body = {"emissions": encoded(scores)}
+    if route.endswith("score") and rng.integers(2):
+        body["include"] = ["posteriors"]
+    if route.startswith("graph"):
+        edges = [[source, target, int(rng.integers(classes))] for source in range(3) for target in range(3)]
+        return {**body, "edges": edges, "end_state": 2}
+    body["label_loop"] = bool(rng.integers(2))
+    if route == "ctc/decode":
+        return {**body, "beam_size": [None, 4][rng.integers(2)]}
+    return {**body, "targets": targets} | ({"max_approx": bool(rng.integers(2))} if route == "ctc/score" else {})
 
 
-def spoil(bodies, route):
+def spoil(bodies):
     """One fault that is found before the native call, and one that is found in it."""
     bodies[2] = {**bodies[2], "surplus": 1}
-    if route != "wer":
-        bodies[5] = {"emissions": encoded(np.full((3, 3), np.nan)), "targets": [1]}
+    if "emissions" in bodies[5]:
+        bodies[5] = {**bodies[5], "emissions": encoded(np.full(bodies[5]["emissions"]["shape"], np.nan))}
     return bodies
 
 
-@pytest.mark.parametrize("route", ["align", "ctc/score", "wer"])
+@pytest.mark.parametrize("route", ROUTES)
 def test_concurrent_requests_share_a_call_and_get_what_they_get_alone(server, rng, route):
-    bodies = spoil([draw(rng, route) for _ in range(12)], route)
+    bodies = spoil([draw(rng, route) for _ in range(12)])
     alone = [server.post(route, body) for body in bodies]
     assert {response.headers["x-batch-size"] for response in alone} == {"1"}
     with ThreadPoolExecutor(len(bodies) + 1) as threads:
@@ -67,9 +81,9 @@ def test_a_batch_is_one_native_call(rng, monkeypatch):
     assert calls == [7] and {(reply.status, reply.batch_size) for reply in replies} == {(200, 7)}
 
 
-@pytest.mark.parametrize("route", ["align", "ctc/score", "wer"])
+@pytest.mark.parametrize("route", ROUTES)
 def test_batch_routes_answer_each_item_in_order(server, rng, route):
-    items = [*spoil([draw(rng, route) for _ in range(8)], route), "not an object"]
+    items = [*spoil([draw(rng, route) for _ in range(8)]), "not an object"]
     alone = [server.post(route, item) for item in items]
     expected = [r.json() if r.status_code == 200 else {"error": r.json()} for r in alone]
     assert server.ok(f"{route}/batch", {"items": items}) == {"results": expected}
@@ -78,7 +92,7 @@ def test_batch_routes_answer_each_item_in_order(server, rng, route):
 
 
 def test_a_batch_too_large_for_the_quick_lane_is_sliced_in_order(server, rng):
-    items = spoil([draw(rng, "align") for _ in range(10)], "align")
+    items = spoil([draw(rng, "align") for _ in range(10)])
     expected = server.ok("align/batch", {"items": items})["results"]
     with server.paused("quick"):
         assert server.ok("align/batch", {"items": items * 100})["results"] == expected * 100

@@ -103,6 +103,21 @@ def test_scores_and_batches(client):
     assert client.wer_batch([{"reference": "a b", "hypothesis": "a"}])[0].deletions == 1
 
 
+def test_decoding_graphs_and_edit_distances(client):
+    array, edges = np.array(SCORES, np.float32), np.array([[0, 0, 1, -0.5], [0, 1, 2, 0], [0, 1, 0, -np.inf]])
+    decoded = client.ctc_decode(array, beam_size=4, nbest=2, vocabulary=["<pad>", "a", "b"])
+    assert decoded.hypotheses[0].text == "ab" and len(decoded.hypotheses) == 2
+    assert client.ctc_decode_batch([{"emissions": array}])[0].hypotheses[0].labels == [1, 2]
+    best = client.graph_align(array, edges, end_state=1, normalize=False)
+    assert (best.score, best.edges) == (-1, [0, 0, 1])
+    assert client.graph_score(SCORES, [(0, 0, 2)], end_state=0, include=["posteriors"]).posteriors == [[0, 0, 1]] * 3
+    item = {"emissions": array, "edges": edges, "end_state": 1, "normalize": False}
+    assert client.graph_align_batch([item]) == [best]
+    assert client.graph_score_batch([item])[0].log_likelihood == pytest.approx(-1)
+    assert client.edit_distance(torch.tensor([1]), (1, 2), successors=np.array([2, 3])).per_successor == [0, 1]
+    assert client.edit_distance_batch([{"a": [1], "b": []}])[0].distance == 1
+
+
 def test_error_rates(client, tmp_path):
     assert client.wer(["A b"], ("a c",), normalizer="basic", groups=["x"]).groups[0].error_rate == 0.5
     (path := tmp_path / "ref.txt").write_text("white paper\n")

@@ -26,6 +26,16 @@ PIECES = [
     *(b"\xff", b"-1", b"1e999", b"NaN", b"9" * 30, b"\\ud800", b"true", b"null", b"[]", b"{}", b";;", b"-->"),
 ]
 SCORES = np.arange(12, dtype=np.float32).reshape(4, 3)
+GRAPH = {"edges": [[0, 0, 1, -0.5], [0, 9, 2], [9, 9, 0, "-inf"]], "start_state": 0, "end_state": 9}
+TENSOR_JOBS = [
+    ("align", {"targets": [1, 2], "blank": 0}),
+    ("ctc/score", {"targets": [1, 2], "blank": 0}),
+    ("ctc/score", {"candidates": [[1, 2], []], "include": ["posteriors"]}),
+    ("ctc/score", {"targets": [1, 2], "max_approx": True, "include": ["posteriors"]}),
+    ("ctc/decode", {"beam_size": 4, "nbest": 2, "beam_threshold": 9, "vocabulary": ["a", "b"], "include": ["tokens"]}),
+    ("graph/align", GRAPH),
+    ("graph/score", {**GRAPH, "include": ["posteriors"]}),
+]
 WORDS = "In 1984, { Dr. / Mr } X paid $1.50 * at 9:05pm, 3/4 [sighs]\nof 22nd 2021-03-04 50%"
 SCORING_FILES = [
     "a b\nc d\n",
@@ -55,7 +65,7 @@ def form(job, **parts):
 
 
 def tensors(chooser):
-    job, fields = chooser.choice(["align", "ctc/score"]), {"targets": [1, 2], "blank": 0}
+    job, fields = chooser.choice(TENSOR_JOBS)
     np.save(npy := io.BytesIO(), SCORES)
     if (given := chooser.choice([SCORES.tolist(), encoded(SCORES), None])) is not None:
         return Work(job, "", mutate(json.dumps({"emissions": given, **fields}), chooser))

@@ -131,6 +131,22 @@ def test_a_batch_is_one_copy_and_splits_when_memory_runs_out(gpu, rng, job, room
     assert replies == QuickHandler(Limits(), Device()).run_batch(batch)
 
 
+@pytest.mark.parametrize(
+    ("job", "fields"),
+    [
+        ("ctc/score", {"candidates": [[1, 2] * 600, [2]], "include": ["posteriors"]}),
+        ("ctc/score", {"candidates": [[1, 2] * 600, [2]], "include": ["posteriors"], "max_approx": True}),
+        ("graph/align", {"edges": [[0, 0, 1], [0, 0, 2]] * 50, "end_state": 0}),
+        ("graph/score", {"edges": [[0, 0, 1], [0, 0, 2]] * 50, "end_state": 0, "include": ["posteriors"]}),
+    ],
+)
+def test_paths_and_posteriors_come_back_from_the_gpu(gpu, rng, job, fields):
+    batch = [Work(job, "", orjson.dumps({"emissions": large(rng)["emissions"], **fields}))]
+    (reply,) = gpu.handler.run_batch(batch)
+    assert gpu.uploads == [1] and reply.status == 200
+    assert [reply] == QuickHandler(Limits(), Device()).run_batch(batch)
+
+
 def test_windows_go_together_if_equal_and_split_when_memory_runs_out():
     sizes = []
 

@@ -37,6 +37,32 @@ def test_candidates(server, rng):
     assert result["best"] == likelihoods.argmax()
 
 
+@pytest.mark.parametrize("max_approx", [True, False])
+@pytest.mark.parametrize("label_loop", [True, False])
+def test_posteriors_and_the_best_path_match_the_oracle(server, rng, max_approx, label_loop):
+    items, expected = [], []
+    for frames in (0, 1, 4, 9, 30):
+        scores = rng.normal(5, 3, (frames, 5)).astype(rng.choice(["f2", "f4", "f8"]))
+        candidates = [rng.integers(0, 4, length).tolist() for length in (3, 0, 8)]
+        body = {"emissions": encoded(scores), "blank": 4, "label_loop": label_loop, "max_approx": max_approx}
+        together = server.ok("ctc/score", {**body, "candidates": candidates, "include": ["posteriors"]})
+        ScoreResult.model_validate(together, extra="forbid")
+        for labels, result in zip(candidates, together["candidates"], strict=True):
+            case = log_softmax(scores), labels, 4, label_loop
+            best = oracles.best_path(*case)
+            if best.classes is None:
+                assert result == {"log_likelihood": None, "posterior": 0, "posteriors": None}
+            else:
+                total = best.score if max_approx else oracles.forward_sum(*case)
+                shares = np.eye(5)[best.classes] if max_approx else oracles.occupancies(*case)
+                assert result["log_likelihood"] == pytest.approx(total, abs=1e-3)
+                np.testing.assert_allclose(np.reshape(result["posteriors"], shares.shape), shares, atol=1e-4)
+            plain = {"log_likelihood": result["log_likelihood"], "frames": frames}
+            items += [{**body, "targets": labels}, {**body, "targets": labels, "include": ["posteriors"]}]
+            expected += [plain, {**plain, "posteriors": result["posteriors"]}]
+    assert server.ok("ctc/score/batch", {"items": items})["results"] == expected
+
+
 def test_no_candidate_is_possible(server):
     result = server.ok("ctc/score", {"emissions": [[0, 0]], "candidates": [[1, 1]]})
     assert result == {"frames": 1, "best": None, "candidates": [{"log_likelihood": None, "posterior": 0}]}

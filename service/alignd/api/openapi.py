@@ -1,5 +1,6 @@
 """The OpenAPI document. Job routes bypass FastAPI's parsing, so their bodies are described here from the schemas."""
 
+import json
 from typing import Any
 
 from fastapi import FastAPI
@@ -74,7 +75,8 @@ def _command(path: str, parts: dict[str, str]) -> str:
 
 def _form(route: JobRoute, file: str) -> Json:
     if route.examples:
-        request = {"type": "string", "description": "The other fields, as JSON.", "examples": ['{"targets": [1, 2]}']}
+        others = {name: value for name, value in next(iter(route.examples.values())).items() if name != file}
+        request = {"type": "string", "description": "The other fields, as JSON.", "examples": [json.dumps(others)]}
         fields, required = {"request": request}, ["request"]
     else:
         schema = route.request.model_json_schema()

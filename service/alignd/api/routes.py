@@ -9,6 +9,9 @@ from pydantic import BaseModel
 from alignd.api import wer_examples
 from alignd.schemas.align import AlignRequest, AlignResult
 from alignd.schemas.audio import AudioRequest, AudioResult, ElevenLabsRequest, ElevenLabsResult
+from alignd.schemas.decode import DecodeRequest, DecodeResult
+from alignd.schemas.edit_distance import EditDistanceRequest, EditDistanceResult
+from alignd.schemas.graph import GraphAlignResult, GraphRequest, GraphScoreRequest, GraphScoreResult
 from alignd.schemas.score import ScoreRequest, ScoreResult
 from alignd.schemas.service import BatchRequest, BatchResult
 from alignd.schemas.wer import WerRequest, WerResult
@@ -48,6 +51,7 @@ _SPELT = {
     "emissions": [[0, 0, 5, 0], [0, 0, 0, 5], [0, 5, 0, 0], [5, 0, 0, 0], [0, 0, 0, 5]],
     "vocabulary": ["<pad>", "|", "H", "I"],
 }
+_GRAPH = {"emissions": _SCORES, "edges": [[0, 0, 1, -0.5], [0, 1, 1], [1, 1, 2, -0.1]], "end_state": 1}
 
 _BATCHED = (
     JobRoute(
@@ -67,8 +71,50 @@ _BATCHED = (
         "Score a target against emissions",
         ScoreRequest,
         ScoreResult,
-        {"Targets": {"emissions": _SCORES, "targets": [1, 2]}, "Candidates": {**_SPELT, "candidates": ["hi", "hi i"]}},
+        {
+            "Targets": {"emissions": _SCORES, "targets": [1, 2]},
+            "Candidates": {**_SPELT, "candidates": ["hi", "hi i"]},
+            "Posteriors": {"emissions": _SCORES, "targets": [1, 2], "include": ["posteriors"]},
+            "Best path": {"emissions": _SCORES, "targets": [1, 2], "max_approx": True},
+        },
         file="emissions",
+    ),
+    JobRoute(
+        "ctc/decode",
+        "Decode emissions, greedily or with a beam",
+        DecodeRequest,
+        DecodeResult,
+        {
+            "Beam": {"emissions": _SCORES, "beam_size": 8, "nbest": 3},
+            "Greedy, with text and times": {**_SPELT, "frame_seconds": 0.02, "include": ["tokens"]},
+        },
+        file="emissions",
+    ),
+    JobRoute(
+        "graph/align",
+        "The best path through a weighted automaton",
+        GraphRequest,
+        GraphAlignResult,
+        {"Two states": _GRAPH},
+        file="emissions",
+    ),
+    JobRoute(
+        "graph/score",
+        "The sum over a weighted automaton's paths",
+        GraphScoreRequest,
+        GraphScoreResult,
+        {"Total": _GRAPH, "Posteriors": {**_GRAPH, "include": ["posteriors"]}},
+        file="emissions",
+    ),
+    JobRoute(
+        "edit-distance",
+        "The edit distance of two lists of integers",
+        EditDistanceRequest,
+        EditDistanceResult,
+        {
+            "Distance": {"a": [1, 2, 4], "b": [1, 2, 3, 4]},
+            "Optimal completion": {"a": [1, 3], "b": [1, 2, 3, 4], "successors": 5, "include": ["optimal_completion"]},
+        },
     ),
     JobRoute("wer", "Word or character error rate", WerRequest, WerResult, wer_examples.WER),
 )

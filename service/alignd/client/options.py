@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal, TypedDict
 
+from alignd.client.arrays import Array
 from alignd.schemas.audio import FileFormat
 from alignd.schemas.wer import Missing, Normalizer, Scoring
 from alignd.schemas.wer_files import Format
@@ -22,12 +23,15 @@ class AudioOptions(TextOptions, total=False):
     include: Sequence[Literal["tokens", "recognition"] | FileFormat]
 
 
-class EmissionsOptions(TypedDict, total=False):
-    text: str | None
+class CtcOptions(TypedDict, total=False):
     vocabulary: Sequence[str] | Mapping[str, int] | None
     blank: int | None
     normalize: bool
     label_loop: bool
+
+
+class EmissionsOptions(CtcOptions, total=False):
+    text: str | None
 
 
 class AlignOptions(TextOptions, EmissionsOptions, total=False):
@@ -37,6 +41,30 @@ class AlignOptions(TextOptions, EmissionsOptions, total=False):
 
 class ScoreOptions(EmissionsOptions, total=False):
     candidates: Sequence[str | Sequence[int]] | None
+    max_approx: bool
+    include: Sequence[Literal["posteriors"]]
+
+
+class DecodeOptions(CtcOptions, total=False):
+    beam_size: int | None
+    nbest: int
+    beam_threshold: float | None
+    frame_seconds: float | None
+    include: Sequence[Literal["tokens"]]
+
+
+class GraphOptions(TypedDict, total=False):
+    start_state: int
+    normalize: bool
+
+
+class GraphScoreOptions(GraphOptions, total=False):
+    include: Sequence[Literal["posteriors"]]
+
+
+class EditDistanceOptions(TypedDict, total=False):
+    successors: int | Sequence[int] | Array | None
+    include: Sequence[Literal["optimal_completion", "row"]]
 
 
 class MethodOptions(TypedDict, total=False):

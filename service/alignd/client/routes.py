@@ -14,6 +14,9 @@ from alignd.client.arrays import Array, as_base64, as_safetensors, as_wav, is_ar
 from alignd.client.exchange import Call, OnProgress
 from alignd.schemas.align import AlignResult
 from alignd.schemas.audio import AudioResult, ElevenLabsResult
+from alignd.schemas.decode import DecodeResult
+from alignd.schemas.edit_distance import EditDistanceResult
+from alignd.schemas.graph import GraphAlignResult, GraphScoreResult
 from alignd.schemas.score import ScoreResult
 from alignd.schemas.service import BatchResult, FailedItem, Health, Info
 from alignd.schemas.wer import WerResult
@@ -27,6 +30,7 @@ M = TypeVar("M", bound=BaseModel)
 File = str | os.PathLike[str] | bytes | tuple[str, bytes]
 Emissions = Array | Sequence[Sequence[float]] | File
 Labels = Sequence[int] | Array
+Edges = Sequence[Sequence[float]] | Array
 Texts = str | Sequence[str] | Mapping[str, str]
 Groups = Sequence[str] | Mapping[str, str]
 Speakers = Mapping[str, str | Sequence[str]] | Sequence[Mapping[str, Any]]
@@ -71,6 +75,32 @@ def ctc_score(
 ) -> Call[ScoreResult]:
     """The log-likelihood of a target, or of each of `candidates`."""
     return _with_emissions("ctc/score", ScoreResult, emissions, {"targets": targets, **options})
+
+
+def ctc_decode(emissions: Emissions, **options: Unpack[opt.DecodeOptions]) -> Call[DecodeResult]:
+    """What the emissions spell: greedily, or with `beam_size` the `nbest` of a beam search."""
+    return _with_emissions("ctc/decode", DecodeResult, emissions, options)
+
+
+def graph_align(
+    emissions: Emissions, edges: Edges, *, end_state: int, **options: Unpack[opt.GraphOptions]
+) -> Call[GraphAlignResult]:
+    """The best path through an automaton. An edge is (source state, destination state, class[, log-score])."""
+    body = {"edges": edges, "end_state": end_state, **options}
+    return _with_emissions("graph/align", GraphAlignResult, emissions, body)
+
+
+def graph_score(
+    emissions: Emissions, edges: Edges, *, end_state: int, **options: Unpack[opt.GraphScoreOptions]
+) -> Call[GraphScoreResult]:
+    """The log of the sum over all paths through an automaton, given as for `graph_align`."""
+    body = {"edges": edges, "end_state": end_state, **options}
+    return _with_emissions("graph/score", GraphScoreResult, emissions, body)
+
+
+def edit_distance(a: Labels, b: Labels, **options: Unpack[opt.EditDistanceOptions]) -> Call[EditDistanceResult]:
+    """The Levenshtein distance of two sequences of integers."""
+    return _post("edit-distance", EditDistanceResult, {"a": a, "b": b, **options})
 
 
 def wer(
@@ -120,6 +150,26 @@ def align_batch(items: Items) -> Call[list[AlignResult | FailedItem]]:
 def ctc_score_batch(items: Items) -> Call[list[ScoreResult | FailedItem]]:
     """Each item holds the arguments of `ctc_score`, by name. One that fails comes back as a `FailedItem`."""
     return _batch("ctc/score", ScoreResult, items)
+
+
+def ctc_decode_batch(items: Items) -> Call[list[DecodeResult | FailedItem]]:
+    """Each item holds the arguments of `ctc_decode`, by name. One that fails comes back as a `FailedItem`."""
+    return _batch("ctc/decode", DecodeResult, items)
+
+
+def graph_align_batch(items: Items) -> Call[list[GraphAlignResult | FailedItem]]:
+    """Each item holds the arguments of `graph_align`, by name. One that fails comes back as a `FailedItem`."""
+    return _batch("graph/align", GraphAlignResult, items)
+
+
+def graph_score_batch(items: Items) -> Call[list[GraphScoreResult | FailedItem]]:
+    """Each item holds the arguments of `graph_score`, by name. One that fails comes back as a `FailedItem`."""
+    return _batch("graph/score", GraphScoreResult, items)
+
+
+def edit_distance_batch(items: Items) -> Call[list[EditDistanceResult | FailedItem]]:
+    """Each item holds the arguments of `edit_distance`, by name. One that fails comes back as a `FailedItem`."""
+    return _batch("edit-distance", EditDistanceResult, items)
 
 
 def wer_batch(items: Items) -> Call[list[WerResult | FailedItem]]:

@@ -8,6 +8,8 @@ import torch
 from alignd.errors import Invalid, check_limit
 
 FIELD = "emissions"
+# No data then bounds the tables that kernels keep for each class.
+_MOST_CLASSES_WITH_NO_FRAMES = 1 << 24
 
 
 def bad_tensor(detail: str) -> Invalid:
@@ -17,7 +19,7 @@ def bad_tensor(detail: str) -> Invalid:
 def matrix_shape(shape: Sequence[int], most_frames: int) -> tuple[int, int]:
     if len(shape) == 3 and shape[0] == 1:
         shape = shape[1:]
-    if len(shape) != 2 or shape[0] < 0 or not 0 < shape[1] < 1 << 31:
+    if len(shape) != 2 or shape[0] < 0 or not 0 < shape[1] < (1 << 31 if shape[0] else _MOST_CLASSES_WITH_NO_FRAMES):
         advice = "; send several utterances to the /batch route" if len(shape) == 3 else ""
         raise bad_tensor(f"emissions must be frames × classes, not of shape {list(shape[:8])}{advice}")
     check_limit(shape[0], most_frames, "too_many_frames", "frames", FIELD)

@@ -8,9 +8,11 @@ from alignd.schemas.base import Result
 from alignd.schemas.emissions import EmissionsRequest
 from alignd.schemas.words import Notice, TextOptions, Unmatched, Word
 
+FrameSeconds = Annotated[float, Field(ge=1e-6, le=1e6)]
+
 
 class AlignRequest(TextOptions, EmissionsRequest):
-    frame_seconds: Annotated[float, Field(ge=1e-6, le=1e6)] | None = None
+    frame_seconds: FrameSeconds | None = None
     """The time from one frame to the next. It adds `start` and `end` to the result."""
     include: list[Literal["path"]] = Field(default_factory=list)
 

@@ -44,7 +44,7 @@ def _path(within: str, location: tuple[int | str, ...]) -> str:
     return (within + "".join(steps)).removeprefix(".")
 
 
-TAGS = STRING, LIST, MAP = "<string>", "<list>", "<map>"
+TAGS = STRING, LIST, MAP, NUMBER = "<string>", "<list>", "<map>", "<number>"
 
 
 def json_kind(value: Any) -> str | None:

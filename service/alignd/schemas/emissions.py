@@ -13,6 +13,12 @@ Tokens = Annotated[
         json_kind, custom_error_type="type", custom_error_message="Must be a list of tokens or a token → id map"
     ),
 ]
+Posteriors = Annotated[
+    list[list[float]],
+    Field(
+        description="When included, frames × classes: each class's share of the paths at each frame; null with none."
+    ),
+]
 
 
 class EncodedTensor(Request):
@@ -22,18 +28,24 @@ class EncodedTensor(Request):
     """Base64 of the values, little-endian and row-major."""
 
 
-class EmissionsRequest(Request):
+class TensorRequest(Request):
     emissions: SkipValidation[list[list[float | Literal["-inf"]]] | EncodedTensor]
     """Frames × classes, as logits or log-probabilities. A leading axis of 1 is accepted."""
-    targets: Labels | None = None
-    """The class of each label."""
-    text: str | None = None
-    """In place of `targets`, with `vocabulary`."""
+    normalize: bool = True
+    """Apply log-softmax to each frame."""
+
+
+class CtcRequest(TensorRequest):
     vocabulary: Tokens | None = None
     """The token of each class, or a token → class map as in `vocab.json`."""
     blank: int | None = None
     """The blank's class; negative counts from the end. By default 0, or with `vocabulary` its blank token."""
-    normalize: bool = True
-    """Apply log-softmax to each frame."""
     label_loop: bool = True
     """False gives each label exactly one frame."""
+
+
+class EmissionsRequest(CtcRequest):
+    targets: Labels | None = None
+    """The class of each label."""
+    text: str | None = None
+    """In place of `targets`, with `vocabulary`."""

@@ -46,6 +46,8 @@ class Limits(BaseModel):
     max_batch_items: PositiveInt = 10_000
     max_utterances: PositiveInt = 1_000_000
     max_cells: PositiveInt = 2 * 10**12
+    max_work_bytes: PositiveInt = 4 << 30
+    max_reply_values: PositiveInt = 32_000_000
     max_queue_requests: PositiveInt = 2048
     max_queue_bytes: PositiveInt = 8 << 30
     max_queue_cells: PositiveInt = 2 * 10**13

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from alignd.device import Device
 from alignd.errors import Invalid, TooLarge
@@ -19,6 +18,7 @@ from alignd.speech.graph import TranscriptGraph
 from alignd.speech.matching import match
 from alignd.speech.report import DIGITS, describe_word
 from alignd.speech.search import Path, Target, check_frames, find_paths, frame_classes, path_score
+from alignd.speech.vocabulary import Vocabulary
 from alignd.tasks.batching import BatchJob, Outcome
 from alignd.tasks.emissions import Source, check_one_of, read_request, read_source
 from alignd.tasks.text import read_graph
@@ -76,26 +76,28 @@ def _result(item: Item, path: Path) -> Json:
     if score is None:
         detail = f"every path of the {len(item.labels)} labels through the {source.frames} frames scores -inf"
         raise Invalid("no_path", detail, "emissions")
-    tokens = _tokens(item, path.spans, path.confidences)
+    tokens = describe_tokens(item.labels, path, item.frame_seconds, source.vocabulary)
     result = {"score": score, "frames": source.frames, "exact": path.exact, "tokens": tokens}
     return {**result, "path": path.classes.tolist()} if item.with_path else result
 
 
-def _tokens(item: Item, spans: NDArray[np.int64], confidences: NDArray[np.float64]) -> list[Json]:
-    columns = item.labels, *spans.T.tolist(), confidences.round(DIGITS).tolist()
+def describe_tokens(
+    labels: list[int], path: Path, frame_seconds: float | None, vocabulary: Vocabulary | None
+) -> list[Json]:
+    columns = labels, *path.spans.T.tolist(), path.confidences.round(DIGITS).tolist()
     tokens: list[Json]
-    if item.frame_seconds is None:
+    if frame_seconds is None:
         tokens = [
             {"id": label, "start_frame": first, "end_frame": last, "confidence": sureness}
             for label, first, last, sureness in zip(*columns, strict=True)
         ]
     else:
-        times = (spans.T * item.frame_seconds).round(_TIME_DIGITS).tolist()
+        times = (path.spans.T * frame_seconds).round(_TIME_DIGITS).tolist()
         tokens = [
             {"id": label, "start_frame": first, "end_frame": last, "start": start, "end": end, "confidence": sureness}
             for label, first, last, sureness, start, end in zip(*columns, *times, strict=True)
         ]
-    if vocabulary := item.source.vocabulary:
+    if vocabulary:
         return [{**token, "text": vocabulary.tokens.get(token["id"])} for token in tokens]
     return tokens
 

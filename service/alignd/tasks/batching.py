@@ -22,6 +22,7 @@ _log = logging.getLogger("alignd.worker")
 # Some tens of milliseconds: the most that a request may take on the quick lane, and a heavy batch in one turn.
 QUICK_CELLS = 10**8
 _ITEMS_PER_TURN = 256
+CELLS_PER_REPLY_VALUE = 100
 
 Outcome = dict[str, Any] | AligndError
 
@@ -40,6 +41,8 @@ class BatchJob(Generic[P]):
     read: Callable[[Work, Limits], Any]
     prepare: Callable[[Any, Limits], P]
     compute: Callable[[Sequence[P]], Sequence[Outcome]]
+    # The most numbers in an item's result, where a small request can ask for many.
+    reply_values: Callable[[P], int] | None = None
 
 
 class _Request(Generic[P]):
@@ -53,7 +56,7 @@ class _Request(Generic[P]):
         check_limit(len(self._documents), limits.max_batch_items, "too_many_items", "items", "items")
         self.outcomes: list[Outcome | None] = [None] * len(self._documents)
         self.prepared: dict[int, P] = {}
-        self.cells = 0
+        self.cells = self._values = 0
         self.batch_size = 1
 
     def prepare(self) -> Iterator[int]:
@@ -62,14 +65,20 @@ class _Request(Generic[P]):
             self._documents[index] = None
             try:
                 item = self._job.prepare(document, self._limits)
-                check_cells(item.cells, self._limits)
+                values = self._job.reply_values(item) if self._job.reply_values else 0
+                self._check(item.cells, values)
             except Exception as error:
                 self.outcomes[index] = as_error(error)
             else:
                 self.prepared[index] = item
                 self.cells += item.cells
-                check_cells(self.cells, self._limits)
+                self._values += values
+                self._check(self.cells, self._values)
             yield self.cells
+
+    def _check(self, cells: int, values: int) -> None:
+        check_cells(cells, self._limits)
+        check_limit(values, self._limits.max_reply_values, "reply_too_large", "values that the reply may need")
 
     def reply(self) -> Reply:
         if self._is_batch:
@@ -155,5 +164,9 @@ def check_cells(cells: int, limits: Limits) -> None:
     check_limit(cells, limits.max_cells, "too_much_work", "cells of work")
 
 
+def check_memory(size: float, limits: Limits, field: str) -> None:
+    check_limit(size, limits.max_work_bytes, "too_much_memory", "bytes that the work may need", field)
+
+
 def json_reply(result: Any, batch_size: int = 1) -> Reply:
-    return Reply(orjson.dumps(result), batch_size=batch_size)
+    return Reply(orjson.dumps(result, option=orjson.OPT_SERIALIZE_NUMPY), batch_size=batch_size)

@@ -1,7 +1,8 @@
 """What the jobs on a caller's emissions share: reading them, their blank and labels, and their faults."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import torch
 
@@ -12,7 +13,7 @@ from alignd.formats.matrix import FIELD, bad_tensor
 from alignd.formats.multipart import Part, is_form, read_form
 from alignd.formats.tensor_json import read_tensor
 from alignd.pool.work import Work
-from alignd.schemas.emissions import EmissionsRequest
+from alignd.schemas.emissions import CtcRequest, EmissionsRequest, TensorRequest
 from alignd.schemas.service import Limits
 from alignd.speech.vocabulary import Vocabulary, read_vocabulary
 
@@ -20,12 +21,10 @@ from alignd.speech.vocabulary import Vocabulary, read_vocabulary
 _CELLS_PER_FRAME = 32
 
 
-class Source(NamedTuple):
+@dataclass
+class Emissions:
     matrix: torch.Tensor
-    blank: int
-    vocabulary: Vocabulary | None
     normalize: bool
-    label_loop: bool
 
     @property
     def frames(self) -> int:
@@ -34,22 +33,6 @@ class Source(NamedTuple):
     @property
     def classes(self) -> int:
         return self.matrix.shape[1]
-
-    def cells(self, *label_counts: int) -> int:
-        return self.frames * (self.classes + sum(count + _CELLS_PER_FRAME for count in label_counts))
-
-    def needs_vocabulary(self, field: str) -> Vocabulary:
-        if self.vocabulary is None:
-            raise Invalid("missing_field", f"{field} needs vocabulary, the token of each class", "vocabulary")
-        return self.vocabulary
-
-    def check_labels(self, labels: Sequence[int], field: str, limits: Limits) -> None:
-        check_limit(len(labels), limits.max_tokens, "too_many_tokens", "labels", field)
-        classes, distinct = self.classes, set(labels)
-        if distinct and (min(distinct) < 0 or max(distinct) >= classes or self.blank in distinct):
-            position, label = next((i, x) for i, x in enumerate(labels) if x == self.blank or not 0 <= x < classes)
-            cause = "which is the blank" if label == self.blank else f"but the {classes} classes are 0 to {classes - 1}"
-            raise Invalid("invalid_target", f"{field}[{position}] is {label}, {cause}", f"{field}[{position}]")
 
     def offset(self, finding: Sequence[float]) -> float:
         """What to take from a raw score, given this matrix's row of `ragged.inspect`; or raises what is wrong."""
@@ -67,8 +50,42 @@ class Source(NamedTuple):
         if raw == -torch.inf:
             return None
         if not abs(raw - offset) < torch.inf:
-            raise Invalid("invalid_emissions", "the values are so large that their sum overflows", FIELD)
-        return min(raw - offset, 0.0) if self.normalize else raw
+            raise overflow()
+        return raw - offset
+
+
+@dataclass
+class Source(Emissions):
+    """Emissions for CTC."""
+
+    blank: int
+    vocabulary: Vocabulary | None
+    label_loop: bool
+
+    def cells(self, *label_counts: int) -> int:
+        return self.frames * (self.classes + sum(count + _CELLS_PER_FRAME for count in label_counts))
+
+    def needs_vocabulary(self, field: str) -> Vocabulary:
+        if self.vocabulary is None:
+            raise Invalid("missing_field", f"{field} needs vocabulary, the token of each class", "vocabulary")
+        return self.vocabulary
+
+    def check_labels(self, labels: Sequence[int], field: str, limits: Limits) -> None:
+        check_limit(len(labels), limits.max_tokens, "too_many_tokens", "labels", field)
+        classes, distinct = self.classes, set(labels)
+        if distinct and (min(distinct) < 0 or max(distinct) >= classes or self.blank in distinct):
+            position, label = next((i, x) for i, x in enumerate(labels) if x == self.blank or not 0 <= x < classes)
+            cause = "which is the blank" if label == self.blank else f"but the {classes} classes are 0 to {classes - 1}"
+            raise Invalid("invalid_target", f"{field}[{position}] is {label}, {cause}", f"{field}[{position}]")
+
+    def score(self, raw: float, offset: float) -> float | None:
+        """Rounding never takes a probability above 1."""
+        score = super().score(raw, offset)
+        return min(score, 0.0) if self.normalize and score is not None else score
+
+
+def overflow() -> Invalid:
+    return Invalid("invalid_emissions", "the values are so large that their sum overflows", FIELD)
 
 
 def read_request(work: Work, limits: Limits) -> Any:
@@ -98,18 +115,22 @@ def _read_file(part: Part, most_frames: int) -> torch.Tensor:
     raise bad_tensor(f"the file of {part.size:,} bytes is neither .npy nor .safetensors; .pt and .npz are not read")
 
 
-def read_source(request: EmissionsRequest, limits: Limits) -> Source:
+def read_matrix(request: TensorRequest, limits: Limits) -> torch.Tensor:
     given: Any = request.emissions
-    matrix = given if isinstance(given, torch.Tensor) else read_tensor(given, limits.max_frames)
+    return given if isinstance(given, torch.Tensor) else read_tensor(given, limits.max_frames)
+
+
+def read_source(request: CtcRequest, limits: Limits) -> Source:
+    matrix = read_matrix(request, limits)
     classes, blank = matrix.shape[1], request.blank
     if blank is not None:
         if not -classes <= blank < classes:
             raise Invalid("invalid_blank", f"blank is {blank}, but there are {classes} classes", "blank")
         blank %= classes
     if request.vocabulary is None:
-        return Source(matrix, blank or 0, None, request.normalize, request.label_loop)
+        return Source(matrix, request.normalize, blank or 0, None, request.label_loop)
     vocabulary = read_vocabulary(request.vocabulary, classes, blank)
-    return Source(matrix, vocabulary.blank, vocabulary, request.normalize, request.label_loop)
+    return Source(matrix, request.normalize, vocabulary.blank, vocabulary, request.label_loop)
 
 
 def check_one_of(request: EmissionsRequest, *fields: str) -> None:

@@ -7,11 +7,12 @@ from alignd.device import Device, open_device
 from alignd.pool.work import Defer, Reply, Steps, Work
 from alignd.schemas.service import Limits
 from alignd.settings import Settings
-from alignd.tasks import align, score, wer, wer_compare, wer_files, wer_speakers
+from alignd.tasks import align, decode, edit_distance, graph, score, wer, wer_compare, wer_files, wer_speakers
 from alignd.tasks.batching import BatchJob, as_error, run_in_turns, run_together
 from alignd.tasks.warm_up import check_known_answers
 
 _HOST_JOBS: dict[str, BatchJob[Any]] = {
+    "edit-distance": edit_distance.JOB,
     "wer": wer.JOB,
     "wer/compare": wer_compare.JOB,
     "wer/files": wer_files.JOB,
@@ -23,7 +24,14 @@ _HOST_JOBS: dict[str, BatchJob[Any]] = {
 class QuickHandler:
     def __init__(self, limits: Limits, device: Device) -> None:
         self._limits, self._device = limits, device
-        self._jobs = {**_HOST_JOBS, "align": align.job(device), "ctc/score": score.job(device)}
+        self._jobs = {
+            **_HOST_JOBS,
+            "align": align.job(device),
+            "ctc/score": score.job(device),
+            "ctc/decode": decode.job(device),
+            "graph/align": graph.job(device, graph.prepare_align),
+            "graph/score": graph.job(device, graph.prepare_score),
+        }
 
     def describe(self) -> dict[str, Any]:
         return self._device.describe()
