@@ -20,7 +20,7 @@ def processor() -> str:
 
 def main() -> None:
     compiler = toolchain.run([*toolchain.find_compiler(), "--version"]).splitlines()[0]
-    packages = [f"{name} {version(name)}" for name in ("torch", "torchaudio", "jiwer", "rapidfuzz")]
+    packages = [f"{name} {version(name)}" for name in ("torch", "torchaudio", "jiwer", "rapidfuzz", "returnn")]
     print(f"{processor()}, {os.cpu_count()} CPUs, load average {os.getloadavg()[0]:.2f}")
     print(", ".join([f"Python {platform.python_version()}", compiler, *packages]))
     best = isa.chosen_level()

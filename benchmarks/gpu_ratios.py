@@ -82,14 +82,14 @@ def loss_rows(batch: Batch, cudnn: bool) -> Iterator[Row]:
         (lambda: loss(batch.time_major)) if usable else absent,
         lambda ours, theirs: torch.testing.assert_close(ours, theirs, rtol=1e-4, atol=0),
     )
-    # Torch's gradient is the probabilities less the occupancies. Its sums are float32 logarithms.
+    # Torch's gradient is ours plus the probabilities. Its sums are float32 logarithms.
     yield Row(
         "Forward-backward",
         peer,
         "3x",
-        lambda: ops.ctc_occupancies(batch.time_major, batch.targets, *batch.lengths).shares,
+        lambda: torch.autograd.grad(ops.ctc_loss(leaf, batch.targets, *batch.lengths, reduction="none"), leaf, ones)[0],
         (lambda: torch.autograd.grad(loss(leaf), leaf, ones)[0]) if usable else absent,
-        lambda ours, theirs: torch.testing.assert_close(batch.time_major.exp() - ours, theirs, rtol=0, atol=0.02),
+        lambda ours, theirs: torch.testing.assert_close(batch.time_major.exp() + ours, theirs, rtol=0, atol=0.02),
     )
 
 

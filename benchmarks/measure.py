@@ -2,15 +2,18 @@
 
 import argparse
 import gc
+import importlib
 import time
 from collections.abc import Callable
 
 import torch
 
 from alignd_ops import jit
-from benchmarks.workloads import Workload, workloads
+from benchmarks.workloads import Workload
 
 TURN_SECONDS = 0.05
+# Modules with a `workloads()`.
+SUITES = ("workloads", "training", "edit_rows", "decoding")
 
 
 def best_of_turn(call: Callable[[], object]) -> float:
@@ -39,9 +42,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--rounds", type=int, default=15, help="turns that each side gets")
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
+    parser.add_argument("--suites", nargs="+", choices=SUITES, default=SUITES)
     parser.add_argument("--only", default="", help="time just the rows whose name holds this")
     arguments = parser.parse_args()
-    chosen = [workload for workload in workloads() if arguments.only.lower() in workload.name.lower()]
+    suites = [importlib.import_module(f"benchmarks.{name}") for name in arguments.suites]
+    chosen = [row for suite in suites for row in suite.workloads() if arguments.only.lower() in row.name.lower()]
     # Collections would charge jiwer, which makes many objects, for walking all of torch's as well.
     gc.disable()
     for threads in arguments.threads:

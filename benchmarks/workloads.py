@@ -37,7 +37,7 @@ def workloads() -> Iterator[Workload]:
     yield from _error_counts()
 
 
-def _ctc_batch(labels: int, classes: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+def ctc_batch(labels: int, classes: int) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     generator = torch.Generator().manual_seed(0)
     log_probs = torch.randn(BATCH, FRAMES, classes, generator=generator).log_softmax(-1)
     targets = torch.randint(1, classes, (BATCH, labels), generator=generator, dtype=torch.int32)
@@ -45,7 +45,7 @@ def _ctc_batch(labels: int, classes: int) -> tuple[Tensor, Tensor, Tensor, Tenso
 
 
 def _viterbi(labels: int, classes: int, target: float) -> Workload:
-    batch = _ctc_batch(labels, classes)
+    batch = ctc_batch(labels, classes)
     utterances = list(zip(*(tensor.split(1) for tensor in batch), strict=True))
 
     def check(ours: tuple[Tensor, Tensor], theirs: list[tuple[Tensor, Tensor]]) -> None:
@@ -65,7 +65,7 @@ def _viterbi(labels: int, classes: int, target: float) -> Workload:
 
 
 def _forward_sum(labels: int, classes: int, target: float) -> Workload:
-    log_probs, *others = _ctc_batch(labels, classes)
+    log_probs, *others = ctc_batch(labels, classes)
     arguments = (log_probs.transpose(0, 1).contiguous(), *others)
     return Workload(
         f"Forward sum, {labels} labels, {classes} classes",
