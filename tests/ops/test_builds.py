@@ -12,6 +12,7 @@ from alignd_ops.jit.sources import source_dir, source_files
 
 HERE = Path(__file__).parent
 VECTOR_TESTS = ["test_viterbi.py", "test_forward_sum.py", "test_inspect.py", "test_scoring.py"]
+VECTOR_TESTS += ["test_occupancies.py", "test_automata.py", "test_decode.py", "test_edit_rows.py"]
 OP_TESTS = sorted({file.name for file in HERE.glob("test_*.py")} - {"test_builds.py", "test_jit.py", "test_neon.py"})
 
 

@@ -1,4 +1,4 @@
-"""Runs the `sh` and `python` blocks of the README and the guides. A `text` block is part of their output."""
+"""Runs the `sh` and `python` blocks of the README, the guides and the op library. A `text` block is part of their output."""
 
 import re
 import subprocess
@@ -8,7 +8,7 @@ import pytest
 
 from tests.service.harness import PATIENCE, ROOT, environment
 
-PAGES = [ROOT / "README.md", ROOT / "docs/client.md", *sorted(ROOT.glob("docs/guides/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "docs/client.md", ROOT / "docs/ops.md", *sorted(ROOT.glob("docs/guides/*.md"))]
 # CI itself runs make, so here it only has to know its targets.
 SHELL = f"""set -euo pipefail
 alignd() {{ "{sys.executable}" -m alignd "$@"; }}
@@ -35,7 +35,7 @@ def test_the_examples_run(page, listener, tmp_path):
             pytest.fail(f"{missing} is not in:\n{run.stdout}")
 
 
-@pytest.mark.parametrize("page", [*PAGES, ROOT / "docs/cli.md"], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]), ids=lambda page: page.name)
 def test_the_links_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / name if name else page
