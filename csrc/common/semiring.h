@@ -156,12 +156,11 @@ ALIGND_INLINE V to_real_or_zero(Scaled<V> a) {
   return a.exponent > Format<RealOf<V>>::kNegligible ? to_real(a) : V{};
 }
 
-// part / whole, where the whole is rescaled and includes the part. A negligible share is exactly 0.
+// part / whole, where both are sums of the same rescaled terms. They must not be rescaled again: a huge
+// exponent would swallow the change, and the shares would not add up to 1. A negligible share is exactly 0.
 template <class V>
 ALIGND_INLINE V share(Scaled<V> part, Scaled<V> whole) {
-  part = rescale(part);
-  return to_real_or_zero<V>(
-      {part.mantissa / whole.mantissa, smaller(splat<V>(1), part.exponent - whole.exponent)});
+  return to_real_or_zero<V>({part.mantissa / whole.mantissa, part.exponent - whole.exponent});
 }
 
 // What a sweep needs of a semiring: how a score (at most 0) or a weight enters it, and a value's size, which

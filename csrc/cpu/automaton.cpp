@@ -128,7 +128,6 @@ class Summation {
         sum.mantissa += to_real(Levels<Scaled<Q>>::lower(through_[node], sum.exponent));
       whole = plus(whole, sums_[c] = rescale(sum));
     }
-    whole = rescale(whole);
     for (int64_t c = 0; c < by_class_.size(); ++c) {
       const Q values = logs ? log_share(sums_[c], whole) : share(sums_[c], whole);
       for (int f = 0; f < frames; ++f) out.frame<Real>(first + f)[classes_[c]] = values[f];

@@ -165,7 +165,7 @@ __global__ void __launch_bounds__(kFrameWarps* kLanes)
     };
     S whole = S::zero();
     for_each_class([&](int32_t, S sum) { whole = plus(whole, sum); });
-    whole = rescale(fold_lanes(whole, [](S a, S b) { return plus(a, b); }));
+    whole = fold_lanes(whole, [](S a, S b) { return plus(a, b); });
     for_each_class([&](int32_t label, S sum) {
       meetings[b].out.template frame<Real>(t)[label] = logs ? log_share(sum, whole) : share(sum, whole);
     });

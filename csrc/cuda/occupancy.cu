@@ -75,7 +75,7 @@ ALIGND_DEVICE void meet(const Sequence s, const Meeting meeting, int64_t t) {
   }
   const auto add = [](S a, S b) { return plus(a, b); };
   blank = fold_lanes(blank, add);
-  const S whole = rescale(plus(blank, fold_lanes(label, add)));
+  const S whole = plus(blank, fold_lanes(label, add));
 
   Real* shares = meeting.out.frame<Real>(t);
   if (lane_index() == 0) shares[s.blank] = share(blank, whole);

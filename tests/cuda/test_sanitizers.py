@@ -104,7 +104,7 @@ def draw_walks(rng, sizes):
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.float64], ids=str)
 def test_automata_in_one_warp_and_in_many(rng, driver, dtype):
-    for sizes in [(3, 9, (6, 0)), (1, 0, (2, 0))], [(300, 1500, (12, 1)), (5, 700, (7, 18)), (33, 400, (3, 9))]:
+    for sizes in [(3, 20, (6, 0)), (1, 0, (2, 0))], [(270, 1500, (6, 1)), (5, 700, (2, 5)), (33, 400, (3, 4))]:
         batch = draw_walks(rng, sizes)
         expected = [(graph, *automata.textbook(graph, matrix)) for graph, pair in batch for matrix in pair]
         assert any(path for _, _, path, _, _ in expected)

@@ -99,6 +99,16 @@ def test_costs_stay_exact_where_the_shares_underflow(rng, device):
     np.testing.assert_allclose(costs[:30, 0].cpu(), -log_shares, rtol=1e-5, atol=1e-4)
 
 
+@pytest.mark.parametrize("penalty", [-1e9, -1e30])
+def test_shares_add_up_to_one_where_every_path_has_a_huge_penalty(rng, device, penalty):
+    graph = returnn.get_ctc_fsa_fast_bw(targets=torch.tensor([[1, 2, 3, 1]]), seq_lens=torch.tensor([4]), blank_idx=0)
+    scores = torch.tensor(cases.exact(rng, (40, 1, 4)), dtype=torch.float32, device=device)
+    scores[..., 3] = penalty
+    totals, shares = ops.graph_occupancies(scores, [40], *graph)
+    assert totals.item() == pytest.approx(penalty, rel=1e-5)
+    np.testing.assert_allclose(shares.sum(2).cpu(), 1, rtol=1e-5)
+
+
 def test_huge_state_numbers_take_no_memory(rng, device):
     graphs = [automata.scattered(rng, 3, 12, 4, cases.exact) for _ in range(3)]
     assert check(rng, graphs, [cases.exact(rng, (9, 4))] * 3, automata.textbook, device, spread=2**50) > 0
