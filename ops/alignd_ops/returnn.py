@@ -159,8 +159,7 @@ def ctc_best_path(
 
     `logits_normalize` cannot change which is best.
     """
-    ops_for(logits, "logits")
-    batch = _Batch(logits.detach(), logits_seq_lens, targets, targets_seq_lens, logits_time_major, False, blank_index)
+    batch = _Batch(logits, logits_seq_lens, targets, targets_seq_lens, logits_time_major, False, blank_index)
     return batch.best_paths(label_loop)[1]
 
 
@@ -185,7 +184,7 @@ class _Batch:
             raise ValueError(f"blank_index is {blank}, but there are {classes} classes")
         if as_tensor(targets).dim() != 2:
             raise ValueError(f"targets must have the shape (batch, labels), not {tuple(as_tensor(targets).shape)}")
-        self.blank = blank % classes
+        self.logits, self.blank = logits, blank % classes
         self.integers = as_tensor(targets), as_tensor(frames), as_tensor(lengths)
         self.real = _real_frames(_lengths(logits, "logits", frames, "logits_seq_lens"), len(logits))
         self.invalid = _has_nan(logits, self.real)
@@ -195,9 +194,9 @@ class _Batch:
         self.log_probs = logits
 
     def best_paths(self, label_loop: bool) -> tuple[Tensor, Tensor, Tensor]:
-        """The scores, the classes, and which frames are on a path."""
+        """The raw scores, the classes, and which frames are on a path. A softmax would only blur the ties."""
         op = self.ops.ctc_best_paths.default
-        totals, classes = op(self.log_probs.detach(), *self.integers, self.blank, label_loop)
+        totals, classes = op(self.logits.detach(), *self.integers, self.blank, label_loop)
         counted = self.real & totals.isfinite() & ~self.invalid
         return totals, torch.where(counted, classes.T, 0).contiguous(), counted
 

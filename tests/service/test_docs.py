@@ -1,4 +1,4 @@
-"""Runs the `sh` and `python` blocks of the README, the guides and the op library. A `text` block is part of their output."""
+"""Runs the `sh` and `python` blocks of the README and the docs. A `text` block is part of their output."""
 
 import re
 import subprocess
