@@ -87,6 +87,9 @@ def _make(
     for kernel in kernels:
         user.register(kernel, library.ns)
     op: Callable[..., Any] = getattr(getattr(torch.ops, library.ns), schema.name).default
+    if schema.is_mutable:
+        count = functools.partial(_count_changes, op, schema)
+        library.impl(schema.name, count, "ADInplaceOrView")  # type: ignore[no-untyped-call]
     return op
 
 
@@ -135,6 +138,17 @@ def _obstacle_to_autograd(schema: torch.FunctionSchema) -> str | None:
 
 def _refuse_backward(name: str, *_: Any) -> NoReturn:
     raise RuntimeError(f"{name} has no gradient: give make_op a backward, or detach the op's arguments")
+
+
+def _count_changes(op: Callable[..., Any], schema: torch.FunctionSchema, *args: Any, **kwargs: Any) -> Any:
+    """Tells autograd which tensors the op writes to, so that it notices if it had saved one."""
+    for index, argument in enumerate(schema.arguments):
+        if argument.alias_info and argument.alias_info.is_write:
+            value = args[index] if index < len(args) else kwargs.get(argument.name)
+            tensors = value if isinstance(value, list | tuple) else [value]
+            torch.autograd.graph.increment_version([tensor for tensor in tensors if tensor is not None])
+    with torch._C._AutoDispatchBelowADInplaceOrView():
+        return op(*args, **kwargs)
 
 
 def _text(function: Callable[..., Any] | None) -> str | None:

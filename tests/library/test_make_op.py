@@ -140,8 +140,11 @@ def test_every_kind_of_argument_and_result():
     out = torch.zeros(2, dtype=torch.int64)
     torch.testing.assert_close(op([X, X[0]], None, out, 2**40, [1, 2], b=True), [[X[0]], 2**40 + 2, -1.0, False, None])
     assert out.tolist() == [2, 0]
+    used_before_the_change = (X.clone().requires_grad_() * out).sum()
     torch.testing.assert_close(op([X], X[1], out, 0, [0, 0], 0.1, b=False, s="abc"), [[X], 0, 0.1, True, X[1]])
     assert out.tolist() == [3, 0]
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        used_before_the_change.backward()
     with pytest.raises(ValueError, match="takes a contiguous tensor"):
         op([X], None, out.repeat(2)[::2], 0, [0, 0], b=True)
 
