@@ -38,7 +38,7 @@ gpu-check:
 
 # Needs root and no container engine. TARGETS=cpu checks one image; ARGS go to `buildah build`.
 image-check: .venv/installed
-	docker/check.sh $(ARGS)
+	PATH="$(CURDIR)/$(BIN):$$PATH" docker/check.sh $(ARGS)
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

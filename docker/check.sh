@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the images and tests them, with no container engine and no image registry.
-# It needs root, and Debian's buildah, debootstrap and iproute2. Its arguments go to `buildah build`.
+# It needs root, pytest, Helm, and Debian's buildah, debootstrap and iproute2. Its arguments go to `buildah build`.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -21,8 +21,7 @@ for target in ${TARGETS:-cpu gpu}; do
     -t "alignd:$target" "$@" .
   buildah images "alignd:$target"
   # In a network of its own, an image can keep its port and cannot download what it lacks.
-  unshare --net sh -c 'ip link set lo up && exec "$@"' - \
-    "${PYTHON:-.venv/bin/python}" -m pytest -m image -k "$target" tests/deploy/test_image.py
+  unshare --net sh -c 'ip link set lo up && exec "$@"' - pytest -m image -k "$target" tests/deploy/test_image.py
   buildah rmi "alignd:$target" >/dev/null
   buildah rmi --prune >/dev/null
 done
