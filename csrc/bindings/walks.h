@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "bindings/tensors.h"
-#include "common/automaton.h"
+#include "common/trim.h"
 
 namespace alignd::bindings {
 
@@ -15,11 +15,12 @@ class Walks {
   // sequence row, and with just two ends, all sequences share one automaton.
   Walks(const Tensor& scores, const Tensor& lengths, const Tensor& edges, const Tensor& weights,
         const Tensor& ends) {
-    const Padded padded(scores, "the scores", true, lengths, "the lengths");
+    const Padded padded(scores, "log_scores", true, lengths, "lengths");
     const bool shared = edges.dim() == 2 && edges.size(0) == 3 && ends.dim() == 1 && ends.size(0) == 2;
     if (!shared) {
-      require(edges.dim() == 2 && edges.size(0) == 4,
-              "edges must have the shape (4, edges), or (3, edges) with start_end_states of the shape (2,)");
+      require_axes(edges, "edges", 2, "(4, edges)");
+      require(edges.size(0) == 4, "edges must have the shape (4, edges), but has ", edges.size(0),
+              " rows; three will do only with start_end_states of the shape (2,)");
       require(ends.dim() == 2 && ends.size(0) == 2 && ends.size(1) == padded.size(),
               "start_end_states must have the shape (2, ", padded.size(), "): a column for each sequence");
     }
@@ -29,6 +30,7 @@ class Walks {
     const Tensor wide = on_host(weights, ScalarType::Double);
     read(Integers(edges, "edges").values(), {pointer<const double>(wide), size_t(wide.numel())},
          Integers(ends, "start_end_states").values(), shared, scores.size(2));
+    std::ranges::for_each(automata_, Trimmer());
     for (int64_t b = 0; b < padded.size(); ++b) walks_.push_back({padded[b], &automata_[shared ? 0 : b]});
   }
 

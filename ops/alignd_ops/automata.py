@@ -5,7 +5,7 @@ source state, target state, class and sequence; `weights` (E,) are log-scores; `
 sequences share a state. With (3, E) edges and (2,) start and end states, all sequences take the one automaton.
 
 A path takes one edge per frame, from the start state to the end state, and scores its weights plus the log-scores of
-its classes. A sequence with no path scores -inf, and one with NaN or +inf in a class that an edge emits NaN.
+its classes. A sequence with no path scores -inf, and one with NaN or +inf in a class that its paths can emit NaN.
 """
 
 from typing import Any, NamedTuple
@@ -35,12 +35,7 @@ _PARAMETERS = "(Tensor log_scores, Tensor lengths, Tensor edges, Tensor weights,
 define(f"graph_best_paths{_PARAMETERS} -> (Tensor, Tensor, Tensor)", _fake_paths)
 define(f"graph_forward{_PARAMETERS} -> Tensor", fake_totals)
 define(f"graph_log_occupancies{_PARAMETERS} -> (Tensor, Tensor)", fake_occupancies)
-define(
-    f"graph_occupancies{_PARAMETERS} -> (Tensor, Tensor)",
-    fake_occupancies,
-    gradients.through_shares,
-    gradients.save_results,
-)
+_occupancies = gradients.define_scored(f"graph_occupancies{_PARAMETERS} -> (Tensor, Tensor)", fake_occupancies, (0,), 1)
 
 
 def graph_best_paths(
@@ -55,8 +50,8 @@ def graph_occupancies(
     log_scores: Tensor, lengths: Lengths, edges: Tensor, weights: Tensor, start_end_states: Tensor
 ) -> Occupancies:
     """As `ctc_occupancies`. The log-likelihoods are differentiable in `log_scores`, and not in the weights."""
-    op = ops_for(log_scores, "log_scores").graph_occupancies.default
-    return Occupancies(*op(log_scores, *_others(lengths, edges, weights, start_end_states)))
+    ops_for(log_scores, "log_scores")
+    return Occupancies(*_occupancies(log_scores, *_others(lengths, edges, weights, start_end_states)))
 
 
 def graph_log_likelihoods(
@@ -71,4 +66,5 @@ def graph_log_likelihoods(
 
 
 def _others(lengths: Lengths, edges: Tensor, weights: Tensor, start_end_states: Tensor) -> tuple[Tensor, ...]:
-    return as_tensor(lengths), as_tensor(edges), as_tensor(weights).detach(), as_tensor(start_end_states)
+    wide = torch.as_tensor(weights, dtype=torch.float64).detach()
+    return as_tensor(lengths), as_tensor(edges), wide, as_tensor(start_end_states)

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from alignd_ops import gradients
 from alignd_ops.ctc import reduce_losses
-from alignd_ops.native import Lengths, as_tensor, define, ops_for, real_type
+from alignd_ops.native import Lengths, as_tensor, ops_for, real_type
 
 
 def _fake(log_probs: Tensor, targets: Tensor, means: Tensor, *others: Any) -> tuple[Tensor, ...]:
@@ -16,19 +16,12 @@ def _fake(log_probs: Tensor, targets: Tensor, means: Tensor, *others: Any) -> tu
     return totals, *(tensor.new_empty(batch, frames, tensor.shape[2]) for tensor in (log_probs, means))
 
 
-def _backward(ctx: Any, gradient: Tensor | None, *_: Tensor | None) -> tuple[Tensor | None, ...]:
-    by_class, by_mean = (
-        None if gradient is None else saved * gradient.to(saved.dtype)[:, None, None] for saved in gradients.saved(ctx)
-    )
-    return by_class, None, by_mean, *[None] * (ctx.arguments - 3)
-
-
-define(
+_log_likelihoods = gradients.define_scored(
     "custom_ctc(Tensor log_probs, Tensor targets, Tensor means, Tensor values, Tensor input_lengths,"
     " Tensor target_lengths, float sigma, int blank, int plain, bool gradients) -> (Tensor, Tensor, Tensor)",
     _fake,
-    _backward,
-    gradients.save_results,
+    places=(0, 2),
+    batch_axis=0,
 )
 
 
@@ -54,7 +47,7 @@ def custom_ctc_loss(
 
     A sequence with no path has a loss of +inf and gradients of 0, with or without `zero_infinity`.
     """
-    ops = ops_for(log_probs, "log_probs")
+    ops_for(log_probs, "log_probs")
     reals = {"log_probs": log_probs, "realval": as_tensor(realval), "targets_realval": as_tensor(targets_realval)}
     for name, tensor in reals.items():
         if not tensor.is_floating_point():
@@ -62,7 +55,7 @@ def custom_ctc_loss(
     real = torch.promote_types(real_type(log_probs), real_type(reals["realval"]))
     means, values = reals["realval"].to(real).contiguous(), reals["targets_realval"].detach().to(real).contiguous()
     lengths = as_tensor(target_lengths)
-    totals, _, _ = ops.custom_ctc.default(
+    totals, _, _ = _log_likelihoods(
         log_probs.to(real),
         as_tensor(targets),
         means,

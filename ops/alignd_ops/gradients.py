@@ -1,32 +1,77 @@
 """Autograd for the ops whose first result is a (B,) score, and whose others already are its gradients."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NoReturn
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
+
+from alignd_ops.native import define
+
+NO_SECOND_DERIVATIVE = "alignd's sums over paths have no second derivative"
 
 
 def wanted(*tensors: Tensor) -> bool:
-    return torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
+    """Forward mode counts, so that it is refused and not taken for zero."""
+    tracked = torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors)
+    tangents = (forward_ad.unpack_dual(tensor).tangent for tensor in tensors)  # type: ignore[no-untyped-call]
+    return tracked or any(tangent is not None for tangent in tangents)
 
 
-def save_results(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
-    """A `setup_context`. Only the score is differentiable."""
-    ctx.mark_non_differentiable(*output[1:])
-    ctx.set_materialize_grads(False)
-    ctx.save_for_backward(*output[1:])
-    ctx.arguments = len(inputs)
+def define_scored(
+    schema: str, fake: Callable[..., Any], places: tuple[int, ...], batch_axis: int
+) -> Callable[..., tuple[Tensor, ...]]:
+    """Defines such an op, and returns a function that calls it. `places` are those of the arguments that the
+    gradients belong to, each of which has three axes."""
+    name = schema.partition("(")[0]
+    shape = [-1 if axis == batch_axis else 1 for axis in range(3)]
+
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, ...]) -> None:
+        ctx.mark_non_differentiable(*output[1:])
+        ctx.set_materialize_grads(False)
+        ctx.save_for_backward(*output[1:], *(inputs[place] for place in places))
+        ctx.arguments = len(inputs)
+
+    def backward(ctx: Any, gradient: Tensor | None, *_: Tensor | None) -> tuple[Tensor | None, ...]:
+        results: list[Tensor | None] = [None] * ctx.arguments
+        saved = ctx.saved_tensors
+        for index, place in enumerate(places if gradient is not None else ()):
+            own = saved[index]
+            if torch.is_grad_enabled():
+                own = _Final.apply(own, *saved[len(places) :])  # type: ignore[no-untyped-call]
+            results[place] = own * gradient.to(own.dtype).view(shape)  # type: ignore[union-attr]
+        return tuple(results)
+
+    define(schema, fake, backward, setup_context)
+
+    # The same again as a Function, since torch.func cannot use the gradient that is registered for an op.
+    class Scored(torch.autograd.Function):
+        @staticmethod
+        def forward(*arguments: Any) -> Any:
+            return getattr(torch.ops.alignd, name).default(*arguments)
+
+    Scored.setup_context, Scored.backward = staticmethod(setup_context), staticmethod(backward)  # type: ignore[method-assign]
+
+    def call(*arguments: Any) -> tuple[Tensor, ...]:
+        op = Scored.forward if torch.compiler.is_compiling() else Scored.apply
+        results: tuple[Tensor, ...] = op(*arguments)
+        return results
+
+    return call
 
 
-def saved(ctx: Any) -> tuple[Tensor, ...]:
-    """Refuses `create_graph`, where the second derivative would quietly be taken for zero."""
-    if torch.is_grad_enabled():
-        raise NotImplementedError("alignd's sums over paths have no second derivative, so create_graph must be False")
-    tensors: tuple[Tensor, ...] = ctx.saved_tensors
-    return tensors
+class _Final(torch.autograd.Function):
+    """Makes a gradient depend on the op's inputs, so that a second derivative is an error and not zero."""
 
+    @staticmethod
+    def forward(gradient: Tensor, *_: Tensor) -> Tensor:
+        return gradient.view_as(gradient)
 
-def through_shares(ctx: Any, gradient: Tensor | None, _: Tensor | None) -> tuple[Tensor | None, ...]:
-    """The backward of an op from (T, B, V) log-scores to log-likelihoods and occupancies."""
-    (shares,) = saved(ctx)
-    return None if gradient is None else shares * gradient.to(shares.dtype)[:, None], *[None] * (ctx.arguments - 1)
+    @staticmethod
+    def setup_context(*_: Any) -> None:
+        """Nothing needs saving."""
+
+    @staticmethod
+    def backward(*_: Any) -> NoReturn:
+        raise NotImplementedError(NO_SECOND_DERIVATIVE)

@@ -27,11 +27,8 @@ CTC_PARAMETERS = (
 )
 
 define(f"ctc_forward{CTC_PARAMETERS} -> Tensor", fake_totals)
-define(
-    f"ctc_occupancies{CTC_PARAMETERS} -> (Tensor, Tensor)",
-    fake_occupancies,
-    gradients.through_shares,
-    gradients.save_results,
+_occupancies = gradients.define_scored(
+    f"ctc_occupancies{CTC_PARAMETERS} -> (Tensor, Tensor)", fake_occupancies, (0,), 1
 )
 
 
@@ -50,9 +47,9 @@ def ctc_occupancies(
     for a sequence whose log-likelihood is not finite. They are also the gradient of the log-likelihoods, and have
     none themselves.
     """
-    ops = ops_for(log_probs, "log_probs")
+    ops_for(log_probs, "log_probs")
     integers = map(as_tensor, (targets, input_lengths, target_lengths))
-    return Occupancies(*ops.ctc_occupancies.default(log_probs, *integers, blank, label_loop))
+    return Occupancies(*_occupancies(log_probs, *integers, blank, label_loop))
 
 
 def ctc_log_likelihoods(
@@ -60,8 +57,7 @@ def ctc_log_likelihoods(
 ) -> Tensor:
     """Those of `ctc_occupancies`, by the forward pass alone unless a gradient is wanted."""
     ops, others = ops_for(log_probs, "log_probs"), (targets, frames, lengths, blank, label_loop)
-    wanted = gradients.wanted(log_probs)
-    totals: Tensor = (
-        ops.ctc_occupancies.default(log_probs, *others)[0] if wanted else ops.ctc_forward.default(log_probs, *others)
-    )
+    if gradients.wanted(log_probs):
+        return _occupancies(log_probs, *others)[0]
+    totals: Tensor = ops.ctc_forward.default(log_probs, *others)
     return totals

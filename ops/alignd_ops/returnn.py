@@ -1,4 +1,4 @@
-"""RETURNN's native ops, with its names, arguments and defaults.
+"""The native ops of RETURNN 1.20260119, with its names, arguments and defaults.
 
 Results are int32 or float32, and float64 for float64 scores. Padding may hold anything. NaN in a real frame makes
 that sequence's score NaN.
@@ -82,11 +82,12 @@ def fast_baum_welch(
     if seq_mask.shape != am_scores.shape[:2]:
         raise ValueError(f"seq_mask must have the shape {tuple(am_scores.shape[:2])}, not {tuple(seq_mask.shape)}")
     log_scores, lengths = -am_scores.detach(), ops.mask_lengths.default(seq_mask)
-    graph = as_tensor(edges), -as_tensor(weights).detach().double(), as_tensor(start_end_states)
+    graph = as_tensor(edges), -torch.as_tensor(weights, dtype=torch.float64).detach(), as_tensor(start_end_states)
     totals, log_shares = ops.graph_log_occupancies.default(log_scores, lengths, *graph)
     real = seq_mask.to(am_scores.device, torch.bool)
-    costs = (0 - totals).masked_fill(_has_nan(log_scores, real), torch.nan).to(log_shares.dtype)
-    return log_shares.abs_(), torch.where(real, costs, 0)
+    invalid = _has_nan(_tops(log_scores, real))
+    costs = (0 - totals).masked_fill(invalid, torch.nan).to(log_shares.dtype)
+    return log_shares.abs_().masked_fill_(invalid[:, None], torch.inf), torch.where(real, costs, 0)
 
 
 def fast_viterbi(
@@ -94,12 +95,15 @@ def fast_viterbi(
 ) -> tuple[Tensor, Tensor]:
     """The classes of each best path, (T, B), and its log-score, (B,). See `alignd_ops.graph_best_paths`.
 
-    Here `am_scores` (T, B, V) and `weights` are log-scores.
+    Here `am_scores` (T, B, V) and `weights` are log-scores. A weight of +inf marks an edge as absent, as it does in
+    the automata of later versions of RETURNN.
     """
     ops_for(am_scores, "am_scores")
+    weights = torch.as_tensor(weights, dtype=torch.float64)
+    weights = weights.masked_fill(weights == torch.inf, -torch.inf)
     real = _real_frames(_lengths(am_scores, "am_scores", am_seq_len, "am_seq_len"), len(am_scores))
     scores, classes, _ = automata.graph_best_paths(am_scores, am_seq_len, edges, weights, start_end_states)
-    invalid = _has_nan(am_scores, real)
+    invalid = _has_nan(_tops(am_scores, real))
     return classes.masked_fill(invalid, 0), scores.masked_fill(invalid, torch.nan).to(real_type(am_scores))
 
 
@@ -141,7 +145,9 @@ def ctc_loss(
         totals = torch.where(totals.isfinite(), chosen.sum(0, dtype=torch.float64), totals)
     else:
         totals = ctc_log_likelihoods(batch.log_probs, *batch.integers, batch.blank, label_loop)
-    return (0 - totals).masked_fill(batch.invalid, torch.nan).to(real_type(logits))
+    return (
+        (0 - totals).masked_fill(batch.blocked, torch.inf).masked_fill(batch.invalid, torch.nan).to(real_type(logits))
+    )
 
 
 def ctc_best_path(
@@ -187,10 +193,13 @@ class _Batch:
         self.logits, self.blank = logits, blank % classes
         self.integers = as_tensor(targets), as_tensor(frames), as_tensor(lengths)
         self.real = _real_frames(_lengths(logits, "logits", frames, "logits_seq_lens"), len(logits))
-        self.invalid = _has_nan(logits, self.real)
+        tops = _tops(logits, self.real)
+        self.invalid, self.blocked = _has_nan(tops), (tops == -torch.inf).any(0)
         if normalize:
-            # NaN in the padding would otherwise come back as the gradient there.
-            logits = torch.where((self.real & ~self.invalid)[..., None], logits, 0).log_softmax(2, real_type(logits))
+            self.invalid = self.invalid | (tops == torch.inf).any(0)
+            # A softmax of NaN, in the padding or elsewhere, would come back as the gradient there.
+            usable = self.real & ~self.invalid & ~self.blocked
+            logits = torch.where(usable[..., None], logits, 0).log_softmax(2, real_type(logits))
         self.log_probs = logits
 
     def best_paths(self, label_loop: bool) -> tuple[Tensor, Tensor, Tensor]:
@@ -221,6 +230,10 @@ def _real_frames(lengths: Tensor, frames: int) -> Tensor:
     return torch.arange(frames, device=lengths.device)[:, None] < lengths
 
 
-def _has_nan(scores: Tensor, real: Tensor) -> Tensor:
-    """For each sequence. The kernels look only at the classes that its paths can emit."""
-    return (scores.detach().amax(2).isnan() & real).any(0)
+def _tops(scores: Tensor, real: Tensor) -> Tensor:
+    """Each real frame's best score, or NaN if it has one. The kernels look only at the classes that paths emit."""
+    return torch.where(real, scores.detach().amax(2), 0)
+
+
+def _has_nan(tops: Tensor) -> Tensor:
+    return tops.isnan().any(0)

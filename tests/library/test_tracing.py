@@ -85,3 +85,13 @@ def test_under_autocast_the_results_are_float32():
     torch.testing.assert_close(
         run(torch.autocast("cpu", torch.bfloat16)(everything))[0], run(everything)[0], rtol=0.05, atol=0.3
     )
+
+
+def test_torch_func_gives_the_same_gradient():
+    def total(weight):
+        return sum(loss.sum() for loss in everything(draw(9, 2, 3), weight, *automata)[0])
+
+    automata = graph()
+    torch.testing.assert_close(torch.func.grad(total)(draw(3, 4)), run(everything)[0][-1])
+    with pytest.raises(NotImplementedError, match="jvp"):
+        torch.func.jvp(total, (draw(3, 4),), (draw(3, 4),))

@@ -109,6 +109,23 @@ def test_shares_add_up_to_one_where_every_path_has_a_huge_penalty(rng, device, p
     np.testing.assert_allclose(shares.sum(2).cpu(), 1, rtol=1e-5)
 
 
+@pytest.mark.parametrize(("weight", "score"), [(1e8, 0), (1e30, 0), (0, 1e7)])
+def test_what_lies_on_no_path_has_no_effect(device, weight, score):
+    scores = torch.tensor([-1.0, 0, score], device=device).expand(20, 1, 3)
+    dead_end, unreachable = [[0, 1, 2], [1, 1, 2]], [[5, 5, 2], [5, 0, 2]]
+    edges = torch.tensor([*dead_end, [0, 0, 0], [0, 0, 1], *unreachable]).T
+    arguments = scores, [20], edges, [weight, 0, 0, 0, weight, 0], [0, 0]
+    assert ops.graph_log_likelihoods(*arguments).item() == pytest.approx(20 * np.log1p(np.exp(-1)))
+    assert ops.graph_best_paths(*arguments).edges[:, 0].tolist() == [3] * 20
+
+
+def test_returnns_filler_edges_are_absent_in_both_of_its_ops(device):
+    graph = {"edges": torch.tensor([[0, 0], [0, 0], [0, 1], [0, 0]]), "weights": torch.tensor([torch.inf, 0])}
+    graph |= {"am_scores": torch.zeros(2, 1, 2, device=device), "start_end_states": torch.tensor([[0], [0]])}
+    assert returnn.fast_viterbi(**graph, am_seq_len=torch.tensor([2]))[0].tolist() == [[1], [1]]
+    assert returnn.fast_baum_welch(**graph, seq_mask=torch.ones(2, 1))[0].tolist() == [[[np.inf, 0]]] * 2
+
+
 def test_huge_state_numbers_take_no_memory(rng, device):
     graphs = [automata.scattered(rng, 3, 12, 4, cases.exact) for _ in range(3)]
     assert check(rng, graphs, [cases.exact(rng, (9, 4))] * 3, automata.textbook, device, spread=2**50) > 0
@@ -139,8 +156,9 @@ def test_nan_in_a_real_frame_spoils_only_its_own_sequence(rng, device, emitted):
     arguments, _ = automata.batch(rng, graphs, [cases.exact(rng, (9, 4)) for _ in range(2)], device)
     clean = *viterbi(*arguments), *baum_welch(*arguments)
     arguments[0][8, 0, 0 if emitted else 3] = torch.nan
-    spoilt = alignment, scores, _, observed = *viterbi(*arguments), *baum_welch(*arguments)
+    spoilt = alignment, scores, costs, observed = *viterbi(*arguments), *baum_welch(*arguments)
     assert scores[0].isnan() and observed[:9, 0].isnan().all() and not alignment[:, 0].any()
+    assert costs[:, 0].isposinf().all()
     for before, after in zip(clean, spoilt, strict=True):
         assert torch.equal(before.select(min(1, before.dim() - 1), 1), after.select(min(1, after.dim() - 1), 1))
 
@@ -178,7 +196,6 @@ EDGES = [[0, 1, 2], [1, 1, 3], [2, 0, 1], [0, 0, 1]]
         ("edges", (2, 0), -1, "edge 0 emits class -1"),
         ("edges", (3, 2), 2, "edge 2 is of sequence 2, but there are 2 sequences"),
         ("weights", 1, torch.nan, "edge 1 has a weight that is NaN"),
-        ("weights", 2, torch.inf, "edge 2 has a weight that is NaN or infinitely good"),
         ("ends", (0, 1), -4, "the start state of sequence 1 is -4"),
         ("ends", (1, 1), 0, "the end state of sequence 1 is 0, which belongs to sequence 0"),
         ("edges", None, EDGES[:3], "edges must have the shape (4, edges)"),
@@ -198,6 +215,11 @@ def test_malformed_automata_are_refused(device, op, name, place, value, message)
         tensors[name][place] = value
     with pytest.raises(ValueError, match=re.escape(message)):
         op(**tensors)
+
+
+def test_an_infinitely_good_edge_is_refused(device):
+    with pytest.raises(ValueError, match="edge 2 has a weight that is NaN or infinitely good"):
+        ops.graph_best_paths(torch.zeros(4, 2, 3, device=device), [4, 1], EDGES, [0, 0, np.inf], [[0, 2], [1, 3]])
 
 
 def test_bad_lengths_and_masks_are_refused(device):

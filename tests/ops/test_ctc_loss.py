@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from torch.autograd import forward_ad
 
 import alignd_ops as ops
 from tests.ops import cases, oracles
@@ -103,8 +104,10 @@ def test_the_gradient_at_3000_frames_is_that_of_float64(rng, device, length, sha
     assert (found.cpu() - expected).abs().max() < 5e-5
 
 
-def test_a_second_derivative_is_an_error_and_not_zero(rng, device):
+def test_other_derivatives_are_errors_and_not_zero(rng, device):
     log_probs, *integers = time_major(rng, device, sizes=[(19, 7)])
-    loss = ops.ctc_loss(log_probs.requires_grad_(), *integers)
+    with pytest.raises(NotImplementedError, match="jvp"), forward_ad.dual_level():
+        ops.ctc_loss(forward_ad.make_dual(log_probs, torch.ones_like(log_probs)), *integers)
+    (first,) = torch.autograd.grad(ops.ctc_loss(log_probs.requires_grad_(), *integers), log_probs, create_graph=True)
     with pytest.raises(NotImplementedError, match="no second derivative"):
-        torch.autograd.grad(loss, log_probs, create_graph=True)
+        first.square().sum().backward()

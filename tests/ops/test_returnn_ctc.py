@@ -91,6 +91,18 @@ def test_nan_in_an_unused_class_spoils_only_its_own_sequence(rng, device, max_ap
     assert returnn.ctc_best_path(**given).any(0).tolist() == [False, True]
 
 
+@pytest.mark.parametrize("max_approx", [False, True])
+@pytest.mark.parametrize(("frame", "expected"), [([-np.inf] * 3, np.inf), ([0, 0, np.inf], np.nan)])
+def test_a_frame_with_no_softmax_gets_no_gradient(rng, device, max_approx, frame, expected):
+    case = cases.Case(cases.exact(rng, (3, 3)), [1])
+    case.scores[1] = frame
+    given = arguments([case], device, max_approx=max_approx)
+    given["logits"].requires_grad_()
+    loss = returnn.ctc_loss(**given)
+    np.testing.assert_equal(loss.item(), expected)
+    assert not torch.autograd.grad(loss, given["logits"])[0].any()
+
+
 @pytest.mark.parametrize("op", [returnn.ctc_loss, returnn.ctc_best_path])
 @pytest.mark.parametrize(
     ("changes", "message"),

@@ -111,3 +111,10 @@ def test_a_malformed_edge_is_named(server, edge, phrase):
 def test_other_refusals(server, fields, code, field):
     for route in ROUTES:
         refusal(server.post(route, {**BODY, **fields}), 422, code, field=field)
+
+
+def test_weights_keep_their_precision_beside_float32_emissions(server):
+    body = {"emissions": [[0, 0]], "edges": [[0, 1, 0, 1e8], [0, 1, 1, 1e8 + 3]], "end_state": 1}
+    assert server.post("graph/align", body).json()["path"] == [1]
+    (shares,) = server.post("graph/score", {**body, "include": ["posteriors"]}).json()["posteriors"]
+    assert shares == pytest.approx([0.0474259, 0.9525741], abs=1e-6)

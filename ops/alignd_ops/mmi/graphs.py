@@ -87,7 +87,9 @@ class _Shares(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, v: Tensor) -> tuple[Tensor | None, ...]:
-        scores, totals, shares, lengths, *graph = gradients.saved(ctx)
+        if torch.is_grad_enabled():
+            raise NotImplementedError(f"{gradients.NO_SECOND_DERIVATIVE}, so create_graph must be False")
+        scores, totals, shares, lengths, *graph = ctx.saved_tensors
         classes = scores.shape[2]
         crossing = scores + (v - v.amin(2, keepdim=True)).log()
         weighted = graph_occupancies(torch.cat([scores, crossing], 2), lengths, *_doubled(Graph(*graph), classes))

@@ -21,6 +21,8 @@ from alignd_ops import automata, ragged
 _CELLS_PER_READ_EDGE = 5000
 # What a frame costs whatever the graph, in edges.
 _EDGES_PER_FRAME = 16
+# The kernels keep up to 2 √frames rows, each with up to 1.5 sums of 16 bytes for an edge.
+_BYTES_PER_EDGE = 48
 
 Json = dict[str, Any]
 
@@ -77,8 +79,8 @@ def prepare_score(document: Any, limits: Limits) -> Item:
 def _plan(request: GraphRequest, method: Method, limits: Limits) -> Item:
     emissions = Emissions(read_matrix(request, limits), request.normalize)
     frames, classes, edges = emissions.frames, emissions.classes, len(request.edges)
-    if method.keeps_rows:
-        check_memory(8 * edges * math.sqrt(frames), limits, "edges")
+    rows = _BYTES_PER_EDGE * edges * math.sqrt(frames) if method.keeps_rows else 0
+    check_memory(rows + 8 * frames * classes, limits, "edges")
     values = frames * (classes if method is _POSTERIORS else 2 if method is _BEST_PATH else 0)
     cells = frames * (classes + method.cells_per_step * (edges + _EDGES_PER_FRAME))
     cells += _CELLS_PER_READ_EDGE * edges + CELLS_PER_REPLY_VALUE * values
@@ -96,7 +98,8 @@ def _outcome(device: Device, item: Item) -> Outcome:
 
     def kernel(tensors: Sequence[Tensor]) -> list[Tensor]:
         (matrix,) = tensors
-        found = item.method.kernel(matrix[:, None], torch.tensor([len(matrix)]), *automaton)
+        # Weights are rounded to the type of the emissions.
+        found = item.method.kernel(matrix.double()[:, None], torch.tensor([len(matrix)]), *automaton)
         return [ragged.inspect(tensors).findings, *found]
 
     try:
