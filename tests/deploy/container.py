@@ -26,6 +26,11 @@ exec setpriv --no-new-privs chroot --userspec="$user" "$root" "$@"
 """
 
 
+def first_process(container):
+    """Process 1 inside a container that is running."""
+    return wait_for(psutil.Process(container.pid).children, "the container")[0]
+
+
 class Image:
     def __init__(self, name, folder):
         """`data` is a folder that containers may write to, as /mnt."""
@@ -41,7 +46,7 @@ class Image:
 
     @contextlib.contextmanager
     def start(self, *command, user=None, **env):
-        """Yields the process outside, with `first`, which is process 1 inside, and `log`."""
+        """Yields the process outside, with a `log` method."""
         temp = Path(tempfile.mkdtemp(dir=self._folder))
         temp.chmod(0o1777)
         variables = [*self.config["Env"], *(f"{name}={value}" for name, value in env.items())]
@@ -51,14 +56,11 @@ class Image:
             arguments = ["unshare", "--mount", "--pid", "--fork", "sh", "-c", START, "-", *places, *inside]
             process = subprocess.Popen(arguments, stdout=log, stderr=log)
         process.log = temp.with_suffix(".log").read_text
-        children = psutil.Process(process.pid).children
-        wait_for(lambda: children() or process.poll() is not None, "the container")
-        process.first = next(iter(children()), None)
         try:
             yield process
         finally:
             if process.poll() is None:
-                process.first.kill()
+                first_process(process).kill()
             process.wait(PATIENCE)
 
     def run(self, *command, **options):

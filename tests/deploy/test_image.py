@@ -11,7 +11,7 @@ import pytest
 from alignd import Client
 from alignd_ops.jit import isa
 from tests.cuda import emulator
-from tests.deploy.container import Image
+from tests.deploy.container import Image, first_process
 from tests.deploy.jobs import QUICK_CHECKS, check_audio
 from tests.deploy.tools import EVERY_OPTION, container_of, render
 from tests.service.harness import PATIENCE, ROOT, wait_for
@@ -63,7 +63,8 @@ def test_it_serves_the_three_jobs_and_drains(image):
         # A body of this size waits in a file.
         assert client.wer(["a b c d"] * 200_000, ["a b c"] * 200_000).error_rate == 0.25
         assert all(httpx.get(URL + path, trust_env=False).status_code == 200 for path in ("/", "/docs"))
-        processes = [container.first, *container.first.children(recursive=True)]
+        first = first_process(container)
+        processes = [first, *first.children(recursive=True)]
         assert {uid for process in processes for uid in process.uids()} == {10001}
 
         workers = [process for process in processes if "alignd.pool.worker" in process.cmdline()]
@@ -72,7 +73,7 @@ def test_it_serves_the_three_jobs_and_drains(image):
         accepted = threads.submit(check_audio, client)
         try:
             wait_for(lambda: client.info().queue.requests == 1, "the request")
-            container.first.terminate()
+            first.terminate()
             wait_for(lambda: "shutting down once 1 requests" in container.log(), "the signal to arrive")
             status, said = image.run(*health_check)
             assert status == 1 and "draining" in said
