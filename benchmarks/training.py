@@ -66,11 +66,11 @@ def _automata(
         torch.testing.assert_close(ours[1], theirs[1], rtol=1e-5, atol=0)
         torch.testing.assert_close((-ours[0]).exp(), (-theirs[0]).exp(), rtol=0, atol=0.01)
 
-    best = {"am_scores": scores, "am_seq_len": frames, "weights": weights}
-    summed = {"am_scores": -scores, "seq_mask": torch.ones(FRAMES, BATCH), "weights": -weights}
-    rows = ("Viterbi", "fast_viterbi", best, same_paths), ("Baum-Welch", "fast_baum_welch", summed, same_shares)
-    for (work, op, arguments, check), target in zip(rows, targets, strict=True):
-        calls = (
-            partial(getattr(side, op), **arguments, edges=edges, start_end_states=ends) for side in (returnn, native_op)
-        )
-        yield Workload(f"{work} on {name}", f"RETURNN {op}", target, *calls, check)
+    graph = {"edges": edges, "start_end_states": ends, "weights": -weights}
+    best = {**graph, "am_scores": scores, "am_seq_len": frames}
+    # This version of RETURNN takes costs for weights in both ops.
+    calls = partial(returnn.fast_viterbi, **best | {"weights": weights}), partial(native_op.fast_viterbi, **best)
+    yield Workload(f"Viterbi on {name}", "RETURNN fast_viterbi", targets[0], *calls, same_paths)
+    summed = {**graph, "am_scores": -scores, "seq_mask": torch.ones(FRAMES, BATCH)}
+    calls = partial(returnn.fast_baum_welch, **summed), partial(native_op.fast_baum_welch, **summed)
+    yield Workload(f"Baum-Welch on {name}", "RETURNN fast_baum_welch", targets[1], *calls, same_shares)

@@ -12,7 +12,9 @@ from alignd_ops.jit.sources import source_dir, source_files
 
 HERE = Path(__file__).parent
 VECTOR_TESTS = ["test_viterbi.py", "test_forward_sum.py", "test_inspect.py", "test_scoring.py"]
-VECTOR_TESTS += ["test_occupancies.py", "test_automata.py", "test_decode.py", "test_edit_rows.py"]
+VECTOR_TESTS += ["test_occupancies.py", "test_automata.py", "test_decode.py", "test_edit_rows.py", "test_word_graph.py"]
+# These kernels have one width, but other instructions at each level.
+BYTE_TESTS = ["test_edit_texts.py", "test_edit_tokens.py"]
 OP_TESTS = sorted({file.name for file in HERE.glob("test_*.py")} - {"test_builds.py", "test_jit.py", "test_neon.py"})
 
 
@@ -29,7 +31,7 @@ def run_tests(names, **variables):
 )
 def test_other_levels_pass_or_at_least_compile(level, tmp_path):
     if level in isa.host_levels():
-        run_tests(OP_TESTS, ALIGND_ISA=level.name)
+        run_tests([*VECTOR_TESTS, *BYTE_TESTS], ALIGND_ISA=level.name)
     else:
         flags = [*toolchain.find_compiler(), *cpu.COMMON_FLAGS, *level.flags, f"-I{source_dir()}", "-O1", "-c"]
         files = source_files("cpu/*.cpp")
