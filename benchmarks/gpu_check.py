@@ -77,7 +77,8 @@ def steps(dry_run: bool) -> dict[str, Callable[[float], str]]:
     """Each takes the seconds that it may use, and returns its outcome."""
     device, load = ("cpu", "load") if dry_run else ("cuda", "load_cuda")
     chosen = "cpu and ctc_loss" if dry_run else "cuda"
-    tests = ["-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", chosen, "tests/ops", "tests/cuda/test_on_gpu.py"]
+    tests = ["-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", chosen]
+    tests += ["tests/ops", "tests/library", "tests/cuda/test_on_gpu.py"]
     return {
         "build": partial(python, ["-c", f"from alignd_ops import jit; print(jit.{load}())"]),
         "self-check": partial(python, self_check(device)),
