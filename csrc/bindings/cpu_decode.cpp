@@ -40,27 +40,23 @@ Packed pack(const Tensor& place, const std::vector<cpu::Decoded>& batch) {
 // A `beam_size` of 0 decodes greedily.
 Packed ctc_decode(Tensor log_probs, std::optional<Tensor> input_lengths, int64_t blank, bool label_loop,
                   int64_t beam_size, int64_t nbest, double beam_threshold, Tensor stop) {
-  require_axes(log_probs, "log_probs", 3, "(batch, frames, classes)");
-  const Emissions first = read_emissions(log_probs, "log_probs", 1);
-  require(blank >= 0 && blank < first.classes, "blank is ", blank, ", but the classes are 0 to ",
-          first.classes - 1);
+  const Padded matrices(log_probs, "log_probs", false, input_lengths, "input_lengths");
+  const int64_t classes = log_probs.size(2);
+  require(blank >= 0 && blank < classes, "blank is ", blank, ", but the classes are 0 to ", classes - 1);
   require(beam_size >= 0 && beam_size <= kLargestAxis, "beam_size is ", beam_size, "; the most is ",
           kLargestAxis);
   require(beam_threshold >= 0, "beam_threshold must be 0 or more");
   require(stop.is_cpu() && stop.scalar_type() == ScalarType::Bool && stop.numel() == 1,
           "stop must be one bool");
-  const auto frames = read_lengths(input_lengths, "input_lengths", log_probs.size(0), first.frames);
-  const int64_t step = first.data ? log_probs.stride(0) * int64_t(log_probs.element_size()) : 0;
   const cpu::BeamOptions beam{beam_size, nbest, beam_threshold, pointer<uint8_t>(stop)};
 
   struct NoScratch {};
-  std::vector<cpu::Decoded> batch(frames.size());
+  std::vector<cpu::Decoded> batch(matrices.size());
   for_each_item<NoScratch>(
-      batch.size(), [&](int64_t b) { return double(frames[b]) * (first.classes / 4.0 + 80.0 * beam_size); },
+      batch.size(),
+      [&](int64_t b) { return double(matrices[b].frames) * (classes / 4.0 + 80.0 * beam_size); },
       [&](NoScratch&, int64_t b) {
-        cpu::DecodeInput input{first, int32_t(blank), label_loop};
-        input.emissions.data = static_cast<const char*>(first.data) + b * step;
-        input.emissions.frames = frames[b];
+        const cpu::DecodeInput input{matrices[b], int32_t(blank), label_loop};
         batch[b] = beam_size ? cpu::decode_with_beam(input, beam) : cpu::decode_greedily(input);
       });
   return pack(log_probs, batch);

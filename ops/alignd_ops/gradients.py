@@ -35,12 +35,14 @@ def define_scored(
 
     def backward(ctx: Any, gradient: Tensor | None, *_: Tensor | None) -> tuple[Tensor | None, ...]:
         results: list[Tensor | None] = [None] * ctx.arguments
+        if gradient is None:
+            return tuple(results)
         saved = ctx.saved_tensors
-        for index, place in enumerate(places if gradient is not None else ()):
+        for index, place in enumerate(places):
             own = saved[index]
             if torch.is_grad_enabled():
                 own = _Final.apply(own, *saved[len(places) :])  # type: ignore[no-untyped-call]
-            results[place] = own * gradient.to(own.dtype).view(shape)  # type: ignore[union-attr]
+            results[place] = own * gradient.to(own.dtype).view(shape)
         return tuple(results)
 
     define(schema, fake, backward, setup_context)

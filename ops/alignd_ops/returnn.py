@@ -101,7 +101,8 @@ def fast_viterbi(
     ops_for(am_scores, "am_scores")
     weights = torch.as_tensor(weights, dtype=torch.float64)
     weights = weights.masked_fill(weights == torch.inf, -torch.inf)
-    real = _real_frames(_lengths(am_scores, "am_scores", am_seq_len, "am_seq_len"), len(am_scores))
+    _require_scores(am_scores, "am_scores", "(frames, batch, classes)")
+    real = _real_frames(_lengths(am_scores, am_seq_len, "am_seq_len"), len(am_scores))
     scores, classes, _ = automata.graph_best_paths(am_scores, am_seq_len, edges, weights, start_end_states)
     invalid = _has_nan(_tops(am_scores, real))
     return classes.masked_fill(invalid, 0), scores.masked_fill(invalid, torch.nan).to(real_type(am_scores))
@@ -192,7 +193,7 @@ class _Batch:
             raise ValueError(f"targets must have the shape (batch, labels), not {tuple(as_tensor(targets).shape)}")
         self.logits, self.blank = logits, blank % classes
         self.integers = as_tensor(targets), as_tensor(frames), as_tensor(lengths)
-        self.real = _real_frames(_lengths(logits, "logits", frames, "logits_seq_lens"), len(logits))
+        self.real = _real_frames(_lengths(logits, frames, "logits_seq_lens"), len(logits))
         tops = _tops(logits, self.real)
         self.invalid, self.blocked = _has_nan(tops), (tops == -torch.inf).any(0)
         if normalize:
@@ -217,9 +218,8 @@ def _require_scores(scores: Tensor, name: str, shape: str) -> None:
         raise ValueError(f"{name} must hold floating-point numbers, not {scores.dtype}")
 
 
-def _lengths(scores: Tensor, scores_name: str, lengths: Tensor, name: str) -> Tensor:
+def _lengths(scores: Tensor, lengths: Tensor, name: str) -> Tensor:
     """On the device of the time-major `scores`. The kernels' bindings check their values."""
-    _require_scores(scores, scores_name, "(frames, batch, classes)")
     lengths = as_tensor(lengths)
     if lengths.shape != scores.shape[1:2]:
         raise ValueError(f"{name} must have the shape ({scores.shape[1]},), not {tuple(lengths.shape)}")
