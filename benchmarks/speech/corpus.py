@@ -11,22 +11,22 @@ from numpy.typing import NDArray
 
 from alignd.device import Device
 from alignd.settings import DEFAULT_MODEL
-from alignd.speech.audio import Recording, Samples
-from alignd.speech.edges import word_edges
-from alignd.speech.envelope import Envelope
-from alignd.speech.evidence import Evidence
-from alignd.speech.graph import TranscriptGraph
-from alignd.speech.matching import Match, match
-from alignd.speech.model import AcousticModel
-from alignd.speech.transcript import read_transcript
-from alignd.speech.windows import windows
+from alignd.speech.audio.decoding import Recording, Samples
+from alignd.speech.audio.envelope import Envelope
+from alignd.speech.audio.windows import windows
+from alignd.speech.models.ctc import CtcModel
+from alignd.speech.models.emissions import Emissions
+from alignd.speech.search.boundaries import word_boundaries
+from alignd.speech.search.graph import TranscriptGraph
+from alignd.speech.search.matching import Match, match
+from alignd.speech.text.transcript import read_transcript
 
 DATA = Path(__file__).parents[2] / ".bench-data"
 
 
 @functools.cache
-def model() -> AcousticModel:
-    return AcousticModel(DEFAULT_MODEL, Device(), "float32")
+def model() -> CtcModel:
+    return CtcModel(DEFAULT_MODEL, Device(), "float32")
 
 
 class Clip(NamedTuple):
@@ -40,11 +40,11 @@ class Clip(NamedTuple):
     def match(self, text: str | None = None) -> Match:
         transcript = read_transcript([text or self.text], False, 10**6)
         graph = TranscriptGraph(transcript, model().vocabulary, "en", False, 10**6)
-        return match(graph, Evidence.of(self.logits, graph.columns), Device())
+        return match(graph, Emissions.of(self.logits, graph.columns), Device())
 
     def edges(self, found: Match) -> NDArray[np.float64]:
         """NaN for a word with no times."""
-        edges, _ = word_edges(found, model().vocabulary, self.envelope, model().frame_seconds, self.seconds)
+        edges, _ = word_boundaries(found, model().vocabulary, self.envelope, model().frame_seconds, self.seconds)
         return np.array([times or (np.nan, np.nan) for times in edges])
 
 

@@ -16,7 +16,7 @@ import torch
 from numpy.typing import NDArray
 
 from alignd.speech import graph, matching, transcript, vocabulary
-from alignd.speech.evidence import Evidence
+from alignd.speech.models.emissions import Emissions
 from alignd_ops import word_graph
 from tests.service.harness import Server, result
 from tests.service.spelling import LETTERS
@@ -58,7 +58,7 @@ def measure(server: Server, call: Callable[[], Any]) -> tuple[Any, str]:
 def pruning_is_exact(scores: torch.Tensor, text: str) -> bool:
     letters = vocabulary.read_vocabulary(LETTERS, len(LETTERS), None)
     words = graph.TranscriptGraph(transcript.read_transcript([text], False, 10**6), letters, "en", False, 10**6)
-    table = matching.frame_scores(words, Evidence.of(scores, words.columns))
+    table = matching.frame_scores(words, Emissions.of(scores, words.columns))
     exact, pruned = (word_graph.search(table, words.graph, exact_cells=cells) for cells in (2**62, 0))
     return exact.exact and not pruned.exact and bool(np.isclose(exact.score, pruned.score, rtol=1e-7))
 

@@ -8,7 +8,7 @@ import numpy as np
 import psutil
 import pytest
 
-from alignd.speech.windows import WINDOW_SECONDS
+from alignd.speech.audio.windows import WINDOW_SECONDS
 from tests.service.harness import Server, events, refusal, wait_for
 from tests.service.sounds import RATE, SAMPLE, SAMPLE_TEXT, SAMPLE_WAV, check_form, edges, encode, silence
 

@@ -17,8 +17,8 @@ from alignd.pool.layout import plan_workers
 from alignd.pool.work import Work
 from alignd.schemas.service import Limits
 from alignd.settings import Settings
-from alignd.speech.listening import listen
-from alignd.speech.model import AcousticModel
+from alignd.speech.models.ctc import CtcModel
+from alignd.speech.models.streaming import stream_emissions
 from alignd.tasks.handler import QuickHandler
 from alignd_ops import BuildError, jit
 from alignd_ops.selfcheck import SelfCheckError
@@ -159,13 +159,13 @@ def test_windows_go_together_if_equal_and_split_when_memory_runs_out():
     def features(clips, **_):
         return SimpleNamespace(to=lambda *_: {"input_values": torch.from_numpy(np.stack(clips))})
 
-    model = AcousticModel.__new__(AcousticModel)
+    model = CtcModel.__new__(CtcModel)
     vars(model).update(_network=network, _features=features, device=Device(), dtype=torch.float32, classes=3)
     vars(model).update(rate=16000, stride=320, fewest_samples=1, vocabulary=SimpleNamespace(blank=0))
     samples, heard = np.random.default_rng(0).standard_normal(16000 * 80, np.float32), []
     for model.windows_at_once in (1, 8):
         with pytest.raises(StopIteration) as finished:
-            steps = listen([samples], model, np.arange(3))
+            steps = stream_emissions([samples], model, np.arange(3))
             while True:
                 next(steps)
         heard.append(finished.value.value)

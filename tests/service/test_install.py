@@ -28,5 +28,5 @@ def test_an_installed_copy_compiles_and_serves(tmp_path, source):
         assert server.ok("align", {"emissions": [[0, 3]], "targets": [1]})["tokens"][0]["end_frame"] == 1
         assert server.ok("wer", {"reference": "a b", "hypothesis": "a"})["error_rate"] == 0.5
     assert list(site.glob("alignd_ops/csrc/cpu/*.cpp")) and json.loads(
-        (site / "alignd/speech/edge_model.json").read_text()
+        (site / "alignd/speech/models/boundary_network.json").read_text()
     )

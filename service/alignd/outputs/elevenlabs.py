@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from alignd.speech.transcript import Transcript
+from alignd.speech.text.transcript import Transcript
 
 _LEAST_CONFIDENCE = 1e-4
 

@@ -10,7 +10,7 @@ from alignd.formats.srt import write_srt
 from alignd.formats.textgrid import write_textgrid
 from alignd.formats.vtt import write_vtt
 from alignd.outputs.subtitles import timed_cues
-from alignd.speech.transcript import Transcript
+from alignd.speech.text.transcript import Transcript
 
 _TIERS = {"lines": "segments", "words": "words", "characters": "tokens"}
 

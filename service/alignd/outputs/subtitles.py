@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from alignd.formats.cues import Cue
-from alignd.speech.transcript import Line, Transcript
+from alignd.speech.text.transcript import Line, Transcript
 
 _ROW_CHARACTERS, _CUE_SECONDS = 42, 7.0
 # What a cue with no spoken word is given, where there is room, and what it takes from a neighbour where not.

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from alignd.speech.doubts import confidence, doubts
-from alignd.speech.edges import Times
-from alignd.speech.graph import TranscriptGraph
-from alignd.speech.matching import Match, Word
-from alignd.speech.transcript import Line
+from alignd.speech.search.boundaries import Times
+from alignd.speech.search.graph import TranscriptGraph
+from alignd.speech.search.matching import Match, Word
+from alignd.speech.search.warnings import confidence, warnings_of
+from alignd.speech.text.transcript import Line
 
 DIGITS = 6
 
@@ -34,7 +34,7 @@ def report(text: TranscriptGraph, found: Match, edges: Sequence[Times | None], u
         "words": words,
         "segments": [_segment(line, found, gaps, edges) for line in lines],
         "unmatched": [{**_timed(t), "heard": heard.text} for heard, t in zip(found.unmatched, unmatched, strict=True)],
-        "warnings": list(doubts(text, found)),
+        "warnings": list(warnings_of(text, found)),
     }
 
 

@@ -12,13 +12,13 @@ from alignd.formats.cue_files import read_cues
 from alignd.schemas.align import AlignRequest
 from alignd.schemas.base import validate
 from alignd.schemas.service import Limits
-from alignd.speech.doubts import confidence, doubts
-from alignd.speech.evidence import Evidence
-from alignd.speech.graph import TranscriptGraph
-from alignd.speech.matching import match
+from alignd.speech.models.emissions import Emissions
 from alignd.speech.report import DIGITS, describe_word
-from alignd.speech.search import Path, Target, check_frames, find_paths, frame_classes, path_score
-from alignd.speech.vocabulary import Vocabulary
+from alignd.speech.search.graph import TranscriptGraph
+from alignd.speech.search.matching import match
+from alignd.speech.search.paths import Path, Target, check_frames, find_paths, frame_classes, path_score
+from alignd.speech.search.warnings import confidence, warnings_of
+from alignd.speech.text.vocabulary import Vocabulary
 from alignd.tasks.batching import BatchJob, Outcome
 from alignd.tasks.emissions import Source, check_one_of, read_request, read_source
 from alignd.tasks.text import read_graph
@@ -107,7 +107,7 @@ def _text_result(item: Item, text: TranscriptGraph) -> Json:
     source = item.source
     (finding,) = ragged.inspect([source.matrix]).findings.tolist()
     source.offset(finding)
-    found = match(text, Evidence.of(source.matrix, text.columns), Device(), source.label_loop)
+    found = match(text, Emissions.of(source.matrix, text.columns), Device(), source.label_loop)
     if not any(word.labels for word in found.words):
         check_frames(source.frames, text.plainest_labels, source.label_loop, "text")
     classes = frame_classes(source.frames, found.labels, found.spans, source.blank)
@@ -124,7 +124,7 @@ def _text_result(item: Item, text: TranscriptGraph) -> Json:
         "confidence": round(confidence(found.words, found.unmatched) or 0.0, DIGITS),
         "words": words,
         "unmatched": [{**_frames(item, heard.start, heard.end), "heard": heard.text} for heard in found.unmatched],
-        "warnings": list(doubts(text, found)),
+        "warnings": list(warnings_of(text, found)),
     }
 
 

@@ -17,18 +17,18 @@ from alignd.schemas.audio import AudioRequest, ElevenLabsRequest, FileFormat
 from alignd.schemas.base import validate
 from alignd.schemas.service import Limits
 from alignd.speech import report
-from alignd.speech.audio import Recording, bad_audio
-from alignd.speech.doubts import notice
-from alignd.speech.edges import word_edges
-from alignd.speech.envelope import Envelope
-from alignd.speech.evidence import Evidence
-from alignd.speech.graph import TranscriptGraph
-from alignd.speech.listening import listen
-from alignd.speech.matching import match
-from alignd.speech.model import AcousticModel
-from alignd.speech.models import Models
-from alignd.speech.recognition import recognition
-from alignd.speech.search import check_frames
+from alignd.speech.audio.decoding import Recording, bad_audio
+from alignd.speech.audio.envelope import Envelope
+from alignd.speech.models.ctc import CtcModel
+from alignd.speech.models.emissions import Emissions
+from alignd.speech.models.registry import Models
+from alignd.speech.models.streaming import stream_emissions
+from alignd.speech.search.boundaries import word_boundaries
+from alignd.speech.search.graph import TranscriptGraph
+from alignd.speech.search.matching import match
+from alignd.speech.search.paths import check_frames
+from alignd.speech.search.recognition import recognition
+from alignd.speech.search.warnings import notice
 from alignd.tasks.batching import check_cells, json_reply
 from alignd.tasks.text import read_graph
 
@@ -44,8 +44,8 @@ class _Upload(NamedTuple):
 
 
 class _Heard(NamedTuple):
-    model: AcousticModel
-    evidence: Evidence
+    model: CtcModel
+    emissions: Emissions
     envelope: Envelope
     duration: float
 
@@ -61,7 +61,7 @@ def run(work: Work, models: Models, limits: Limits) -> Steps:
         cues = read_cues(request.text, request.text_format, request.tier)
         text = yield from in_background(lambda: read_graph(cues, request, model.vocabulary, limits), Progress(0, 1))
         heard = yield from _listen(upload, model, text, limits)
-    if not model.knows(request.language):
+    if not model.covers(request.language):
         upload.warnings.append(notice("language_mismatch", f"the model does not know the language {request.language}"))
 
     def finish() -> Reply:
@@ -113,21 +113,21 @@ def _option(part: Part) -> str:
 
 
 def _listen(
-    upload: _Upload, model: AcousticModel, text: TranscriptGraph, limits: Limits
+    upload: _Upload, model: CtcModel, text: TranscriptGraph, limits: Limits
 ) -> Generator[Progress, None, _Heard]:
     envelope = Envelope(model.rate)
     with closing(
         Recording(upload.audio.file, model.rate, upload.request.channel, limits.max_audio_seconds)
     ) as recording:
-        steps = listen(envelope.follow(recording.chunks()), model, text.columns)
+        steps = stream_emissions(envelope.follow(recording.chunks()), model, text.columns)
         try:
             while True:
                 done = next(steps) * model.frame_seconds
                 check_limit(recording.samples / model.stride, limits.max_frames, "too_many_frames", "frames", "audio")
                 yield Progress(round(min(done, recording.seconds), 3), round(recording.expected_seconds, 3))
         except StopIteration as finished:
-            evidence: Evidence = finished.value
-    check_cells(len(evidence.best) * len(text.plainest_labels), limits)
+            emissions: Emissions = finished.value
+    check_cells(len(emissions.best) * len(text.plainest_labels), limits)
     if recording.peak < _SILENT_PEAK:
         upload.warnings.append(
             notice("silent_audio", "the audio is silent; if its channels cancel out, choose one with `channel`")
@@ -139,16 +139,18 @@ def _listen(
     if promised > held:
         detail = f"the file is cut short: its header promises {promised:,} bytes of samples, but it has {held:,}"
         upload.warnings.append(notice("truncated_audio", detail))
-    return _Heard(model, evidence, envelope, recording.seconds)
+    return _Heard(model, emissions, envelope, recording.seconds)
 
 
 def _result(upload: _Upload, text: TranscriptGraph, heard: _Heard, needs_tokens: bool) -> dict[str, Any]:
-    found = match(text, heard.evidence, heard.model.device)
+    found = match(text, heard.emissions, heard.model.device)
     # The text of another recording gets a result with warnings, but a scrap of audio is likelier a broken file.
     frames, labels = len(found.likeliest), text.plainest_labels
     if len(labels) > _HOPELESS_LABELS_PER_FRAME * frames and not any(word.labels for word in found.words):
         check_frames(frames, labels, True, "text")
-    edges, unmatched = word_edges(found, text.vocabulary, heard.envelope, heard.model.frame_seconds, heard.duration)
+    edges, unmatched = word_boundaries(
+        found, text.vocabulary, heard.envelope, heard.model.frame_seconds, heard.duration
+    )
     head = {"duration": round(heard.duration, report.DIGITS), "model": heard.model.name}
     result: dict[str, Any] = head | report.report(text, found, edges, unmatched)
     by_code = {warning["code"]: warning for warning in upload.warnings + result["warnings"]}

@@ -11,7 +11,7 @@ from alignd.errors import Invalid
 from alignd.schemas.base import validate
 from alignd.schemas.decode import DecodeRequest
 from alignd.schemas.service import Limits
-from alignd.speech.search import EXACT_CELLS, Target, find_paths
+from alignd.speech.search.paths import EXACT_CELLS, Target, find_paths
 from alignd.tasks.align import describe_tokens
 from alignd.tasks.batching import CELLS_PER_REPLY_VALUE, BatchJob, Outcome, check_memory
 from alignd.tasks.emissions import Source, overflow, read_request, read_source

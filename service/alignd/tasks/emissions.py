@@ -15,7 +15,7 @@ from alignd.formats.tensor_json import read_tensor
 from alignd.pool.work import Work
 from alignd.schemas.emissions import CtcRequest, EmissionsRequest, TensorRequest
 from alignd.schemas.service import Limits
-from alignd.speech.vocabulary import Vocabulary, read_vocabulary
+from alignd.speech.text.vocabulary import Vocabulary, read_vocabulary
 
 # What a frame costs whatever the labels, in cells.
 _CELLS_PER_FRAME = 32

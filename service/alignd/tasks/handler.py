@@ -61,7 +61,7 @@ class HeavyHandler(QuickHandler):
     """It imports what audio needs, which quick workers are spared."""
 
     def __init__(self, settings: Settings, device: Device) -> None:
-        from alignd.speech.models import Models
+        from alignd.speech.models.registry import Models
 
         super().__init__(settings.limits, device)
         self._models = Models(settings.model, device, settings.precision)

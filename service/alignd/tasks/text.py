@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from alignd.formats.cues import Cue
 from alignd.schemas.service import Limits
 from alignd.schemas.words import TextOptions
-from alignd.speech.graph import TranscriptGraph
-from alignd.speech.readings.numbers import known_language
-from alignd.speech.transcript import read_transcript
-from alignd.speech.vocabulary import Vocabulary
+from alignd.speech.search.graph import TranscriptGraph
+from alignd.speech.text.readings.numbers import known_language
+from alignd.speech.text.transcript import read_transcript
+from alignd.speech.text.vocabulary import Vocabulary
 
 
 def read_graph(cues: Sequence[Cue], options: TextOptions, vocabulary: Vocabulary, limits: Limits) -> TranscriptGraph:

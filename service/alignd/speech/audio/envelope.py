@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from alignd.speech.audio import Samples
+from alignd.speech.audio.decoding import Samples
 
 _STEP_SECONDS, _WINDOW_SECONDS = 0.005, 0.016
 _BAND_EDGES_HZ = (60, 400, 1000, 2000, 3500, 8000)

@@ -10,11 +10,11 @@ import torch
 
 from alignd.background import raise_if_stopped
 from alignd.errors import check_limit
-from alignd.speech import costs
-from alignd.speech.readings import depends_on_neighbours, readings
-from alignd.speech.spelling import is_foreign, spell_loosely, spoken_form
-from alignd.speech.transcript import UNKNOWN_SPEECH, Choice, Said, Transcript
-from alignd.speech.vocabulary import Vocabulary
+from alignd.speech.search import costs
+from alignd.speech.text.readings import depends_on_neighbours, readings
+from alignd.speech.text.spelling import is_foreign, spell_loosely, spoken_form
+from alignd.speech.text.transcript import UNKNOWN_SPEECH, Choice, Said, Transcript
+from alignd.speech.text.vocabulary import Vocabulary
 from alignd_ops.word_graph import WordGraph
 
 # Labels that match any sound: one for a word that the model cannot spell, and one for speech of any length.

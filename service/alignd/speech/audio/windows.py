@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alignd.speech.audio import Samples
+from alignd.speech.audio.decoding import Samples
 
 WINDOW_SECONDS = 20.0
 # Frames this near to a cut lack context, and are taken from the neighbouring window.

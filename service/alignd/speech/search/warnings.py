@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from alignd.speech.graph import TranscriptGraph
-from alignd.speech.matching import Heard, Match, Word
-from alignd.speech.readings.numbers import forms
+from alignd.speech.search.graph import TranscriptGraph
+from alignd.speech.search.matching import Match, UnmatchedSpeech, Word
+from alignd.speech.text.readings.numbers import forms
 
 _LOW_CONFIDENCE = 0.45
 _DOUBTFUL = 0.1
@@ -14,7 +14,7 @@ def notice(code: str, detail: str) -> dict[str, str]:
     return {"code": code, "detail": detail}
 
 
-def confidence(words: Sequence[Word], unmatched: Sequence[Heard] = ()) -> float | None:
+def confidence(words: Sequence[Word], unmatched: Sequence[UnmatchedSpeech] = ()) -> float | None:
     """The mean over the words, in which a missing or an unmatched one counts as 0. A wildcard proves nothing."""
     values = [word.confidence for word in words if word.status in ("aligned", "missing")]
     count = len(values) + sum(len(heard.text.split()) for heard in unmatched)
@@ -23,7 +23,7 @@ def confidence(words: Sequence[Word], unmatched: Sequence[Heard] = ()) -> float 
     return 0.0 if any(word.status == "estimated" for word in words) else None
 
 
-def doubts(text: TranscriptGraph, found: Match) -> Iterator[dict[str, str]]:
+def warnings_of(text: TranscriptGraph, found: Match) -> Iterator[dict[str, str]]:
     spoken = [word.status for word in found.words if word.status != "silent"]
     if 2 * text.foreign_words > len(spoken):
         yield notice("language_mismatch", "most of the text is in a script that the model does not know")

@@ -4,7 +4,7 @@ import re
 
 from unicode_rbnf import FormatPurpose
 
-from alignd.speech.readings.numbers import LONGEST_NUMBER, forms
+from alignd.speech.text.readings.numbers import LONGEST_NUMBER, forms
 
 _BEFORE_AND = re.compile(r"(hundred|(?:thousand|illion)(?!.*hundred)) (?!thousand|\w+illion)")
 _ONE_SCALE = re.compile(r"^one (?=hundred|thousand|\w+illion)")

@@ -7,7 +7,7 @@ from typing import Any
 from alignd.device import Device
 from alignd.errors import Invalid, StartError, Unavailable, quoted
 from alignd.settings import DEFAULT_MODEL
-from alignd.speech.model import AcousticModel
+from alignd.speech.models.ctc import CtcModel
 
 _log = logging.getLogger("alignd.model")
 _PATH_OR_URL = re.compile(r"\w+://\S+|(?<![\w.-])/[^\s'\"]+")
@@ -16,11 +16,11 @@ _PATH_OR_URL = re.compile(r"\w+://\S+|(?<![\w.-])/[^\s'\"]+")
 class Models:
     def __init__(self, names: list[str] | None, device: Device, precision: str) -> None:
         """None asks for the default model, whose failure is kept to tell callers. Any other's stops the start."""
-        self._loaded: dict[str, AcousticModel] = {}
+        self._loaded: dict[str, CtcModel] = {}
         self._failure: str | None = None
         for name in [DEFAULT_MODEL] if names is None else names:
             try:
-                self._loaded[name] = AcousticModel(name, device, precision)
+                self._loaded[name] = CtcModel(name, device, precision)
             except Exception as error:
                 cause = (str(error).strip() or type(error).__name__).splitlines()[0]
                 if names is not None:
@@ -28,7 +28,7 @@ class Models:
                 _log.warning("cannot load %s, so audio will not be aligned: %s", name, cause)
                 self._failure = _PATH_OR_URL.sub("…", cause)
 
-    def get(self, name: str | None) -> AcousticModel:
+    def get(self, name: str | None) -> CtcModel:
         if self._failure:
             raise Unavailable("model_unavailable", f"the model {DEFAULT_MODEL} could not be loaded: {self._failure}")
         if not self._loaded:

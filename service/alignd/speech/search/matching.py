@@ -14,11 +14,11 @@ from alignd.background import raise_if_stopped, stop_flag
 from alignd.device import Device
 from alignd.errors import Invalid
 from alignd.schemas.words import Status
-from alignd.speech import costs
-from alignd.speech.evidence import Evidence, frames_of
-from alignd.speech.graph import FILLER, TranscriptGraph
-from alignd.speech.search import Target, check_frames, find_paths
-from alignd.speech.vocabulary import Vocabulary
+from alignd.speech.models.emissions import Emissions, frames_of
+from alignd.speech.search import costs
+from alignd.speech.search.graph import FILLER, TranscriptGraph
+from alignd.speech.search.paths import Target, check_frames, find_paths
+from alignd.speech.text.vocabulary import Vocabulary
 from alignd_ops import word_graph
 
 _FRAMES_THAT_PART_SPEECH = 50
@@ -37,7 +37,7 @@ class Word(NamedTuple):
     spoken: str | None = None
 
 
-class Heard(NamedTuple):
+class UnmatchedSpeech(NamedTuple):
     start: int
     end: int
     text: str
@@ -45,7 +45,7 @@ class Heard(NamedTuple):
 
 class Match(NamedTuple):
     words: list[Word]  # one for each typed word
-    unmatched: list[Heard]
+    unmatched: list[UnmatchedSpeech]
     exact: bool
     labels: NDArray[np.int64]  # along the path; negative for what matches any sound
     spans: NDArray[np.int64]
@@ -53,16 +53,16 @@ class Match(NamedTuple):
     likeliest: NDArray[np.int64]  # each frame's best class
 
 
-def match(text: TranscriptGraph, evidence: Evidence, device: Device, label_loop: bool = True) -> Match:
-    exact, edges, spans = _search(text, evidence, device, label_loop)
-    evidence = evidence.cpu()
+def match(text: TranscriptGraph, emissions: Emissions, device: Device, label_loop: bool = True) -> Match:
+    exact, edges, spans = _search(text, emissions, device, label_loop)
+    emissions = emissions.cpu()
     lengths = text.graph.edges[:, 2].long().numpy()
     ends = lengths.cumsum()[edges]
     labels = text.labels[frames_of(np.stack([ends - lengths[edges], ends], 1))]
     if len(spans) and spans[0, 0] < 0:
         labels[0], spans[0] = FILLER, (0, max(spans[0, 1], 1))
-    likeliest = evidence.likeliest.numpy()
-    confidences = np.where(labels < 0, 0, evidence.confidences(text.columns.searchsorted(labels), spans))
+    likeliest = emissions.likeliest.numpy()
+    confidences = np.where(labels < 0, 0, emissions.confidences(text.columns.searchsorted(labels), spans))
     found = Match([Word("silent")] * len(text.transcript.words), [], exact, labels, spans, confidences, likeliest)
     _fill(found, text, edges.tolist(), lengths[edges].tolist())
     if not text.strict:
@@ -71,10 +71,10 @@ def match(text: TranscriptGraph, evidence: Evidence, device: Device, label_loop:
 
 
 def _search(
-    text: TranscriptGraph, evidence: Evidence, device: Device, label_loop: bool
+    text: TranscriptGraph, emissions: Emissions, device: Device, label_loop: bool
 ) -> tuple[bool, NDArray[np.int64], NDArray[np.int64]]:
     """Whether it was exact, the edges taken, and their labels' spans."""
-    scores, blank = frame_scores(text, evidence), text.column(text.vocabulary.blank)
+    scores, blank = frame_scores(text, emissions), text.column(text.vocabulary.blank)
     if text.is_chain and (label_loop or text.labels.min() >= 0):
         check_frames(len(scores), text.plainest_labels, label_loop, "text")
         (path,) = find_paths(device, [Target(scores, text.graph.labels.tolist(), blank, label_loop)])
@@ -95,13 +95,13 @@ def _search(
     return result
 
 
-def frame_scores(text: TranscriptGraph, evidence: Evidence) -> torch.Tensor:
+def frame_scores(text: TranscriptGraph, emissions: Emissions) -> torch.Tensor:
     """The classes in use, then the wildcard and the filler."""
-    vocabulary, relative = text.vocabulary, evidence.relative
+    vocabulary, relative = text.vocabulary, emissions.relative
     quiet = relative[:, text.column(vocabulary.blank)]
     if vocabulary.delimiter is not None:
         quiet = quiet.maximum(relative[:, text.column(vocabulary.delimiter)])
-    filler = quiet.clamp(min=-costs.UNKNOWN_LETTER).where(evidence.best < torch.inf, -torch.inf)
+    filler = quiet.clamp(min=-costs.UNKNOWN_LETTER).where(emissions.best < torch.inf, -torch.inf)
     scores = torch.cat([relative, filler.clamp(max=-costs.WILDCARD_PAUSE)[:, None], filler[:, None]], 1)
     if not text.strict:
         scores.masked_fill_((scores < -costs.WORST_FRAME) & (scores > -torch.inf), -costs.WORST_FRAME)
@@ -170,11 +170,11 @@ def _drop_unheard(found: Match, text: TranscriptGraph) -> None:
 
 def _heard(
     likeliest: NDArray[np.int64], voiced: NDArray[np.bool_], span: slice, vocabulary: Vocabulary
-) -> Iterator[Heard]:
+) -> Iterator[UnmatchedSpeech]:
     frames = span.start + np.flatnonzero(voiced[span])
     for run in np.split(frames, np.flatnonzero(np.diff(frames) > _FRAMES_THAT_PART_SPEECH) + 1):
         if len(run) >= _FEWEST_VOICED_FRAMES and (heard := recognise(likeliest[run[0] : run[-1] + 1], vocabulary)):
-            yield Heard(int(run[0]), int(run[-1]) + 1, heard)
+            yield UnmatchedSpeech(int(run[0]), int(run[-1]) + 1, heard)
 
 
 def recognise(likeliest: NDArray[np.int64], vocabulary: Vocabulary) -> str:

@@ -2,7 +2,7 @@
 
 CTC marks a few frames inside each sound, so its spans start late and end early. A network of one small hidden layer
 looks at the loudness around each moment, the distance to the marks, and the kinds of letter on either side.
-`benchmarks.speech.fit_edges` makes its weights.
+`benchmarks.speech.fit_boundaries` makes its weights.
 """
 
 import functools
@@ -15,10 +15,10 @@ import torch
 from anyascii import anyascii
 from torch import Tensor
 
-from alignd.speech.matching import Match
-from alignd.speech.vocabulary import Vocabulary
+from alignd.speech.search.matching import Match
+from alignd.speech.text.vocabulary import Vocabulary
 
-WEIGHTS = Path(__file__).with_name("edge_model.json")
+WEIGHTS = Path(__file__).with_name("boundary_network.json")
 SIDES = "start", "end"
 
 # In steps of the envelope, counted outwards from the word's own mark.

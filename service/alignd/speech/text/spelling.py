@@ -5,7 +5,7 @@ import unicodedata
 import regex
 from anyascii import anyascii
 
-from alignd.speech.vocabulary import Vocabulary
+from alignd.speech.text.vocabulary import Vocabulary
 
 _EDGE = r"[\p{Terminal_Punctuation}\p{Quotation_Mark}\p{Ps}\p{Pe}\p{Pd}…¿¡*_]"
 _CORE = regex.compile(rf"(?s){_EDGE}*+(.*(?!{_EDGE}).)?")

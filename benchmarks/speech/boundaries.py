@@ -1,4 +1,4 @@
-"""The mean word-edge error against NAME.words.tsv: python -m benchmarks.speech.edges [RECORDING…]"""
+"""The mean word-edge error against NAME.words.tsv: python -m benchmarks.speech.boundaries [RECORDING…]"""
 
 import sys
 

@@ -11,13 +11,13 @@ from torch import Tensor
 _VALUES_AT_A_TIME = 1 << 22
 
 
-class Evidence(NamedTuple):
+class Emissions(NamedTuple):
     relative: Tensor  # (frames, columns) each score less the frame's best
     best: Tensor  # (frames,) the log-probability of the frame's best class
     likeliest: Tensor  # (frames,) that class
 
     @classmethod
-    def of(cls, logits: Tensor, columns: NDArray[Any]) -> "Evidence":
+    def of(cls, logits: Tensor, columns: NDArray[Any]) -> "Emissions":
         """It stays on the device of `logits`."""
         kept = torch.as_tensor(columns, dtype=torch.int64, device=logits.device)
         pieces = []
@@ -29,11 +29,11 @@ class Evidence(NamedTuple):
         return cls.join(pieces)
 
     @classmethod
-    def join(cls, pieces: Sequence["Evidence"]) -> "Evidence":
+    def join(cls, pieces: Sequence["Emissions"]) -> "Emissions":
         return pieces[0] if len(pieces) == 1 else cls(*map(torch.cat, zip(*pieces, strict=True)))
 
-    def cpu(self) -> "Evidence":
-        return Evidence(*(part.cpu() for part in self))
+    def cpu(self) -> "Emissions":
+        return Emissions(*(part.cpu() for part in self))
 
     def confidences(self, columns: NDArray[Any], spans: NDArray[np.int64]) -> NDArray[np.float64]:
         """Each label's mean probability over its frames."""

@@ -5,7 +5,7 @@ import unicodedata
 
 import regex
 
-from alignd.speech.readings import english, numbers
+from alignd.speech.text.readings import english, numbers
 
 _MOST_READINGS = 24
 _PLAIN = regex.compile(r"[\p{L}\p{M}\p{P}--[&%@#§‰]]*", regex.V1)

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from alignd.speech import edge_model
-from alignd.speech.envelope import Envelope
-from alignd.speech.matching import Match
-from alignd.speech.vocabulary import Vocabulary
+from alignd.speech.audio.envelope import Envelope
+from alignd.speech.models import boundary_network
+from alignd.speech.search.matching import Match
+from alignd.speech.text.vocabulary import Vocabulary
 
 # A shorter gap between two words is no pause, and they meet in its middle.
 _SHORTEST_PAUSE_SECONDS = 0.06
@@ -24,7 +24,7 @@ _WORDS_AT_A_TIME = 256
 Times = tuple[float, float]
 
 
-def word_edges(
+def word_boundaries(
     found: Match, vocabulary: Vocabulary, envelope: Envelope, frame_seconds: float, duration: float
 ) -> tuple[list[Times | None], list[Times]]:
     """Those of each word, if it has any, and of each stretch of unmatched speech. None of them overlap."""
@@ -43,13 +43,17 @@ def _predicted(
     found: Match, vocabulary: Vocabulary, envelope: Envelope, frame_seconds: float
 ) -> Iterator[NDArray[np.float64]]:
     decibels = torch.from_numpy(envelope.decibels())
-    for name, sides in zip(edge_model.SIDES, edge_model.sides_of(found, vocabulary, frame_seconds), strict=True):
+    for name, sides in zip(
+        boundary_network.SIDES, boundary_network.sides_of(found, vocabulary, frame_seconds), strict=True
+    ):
         parts = []
         for first in range(0, len(sides.marks), _WORDS_AT_A_TIME):
             some = slice(first, first + _WORDS_AT_A_TIME)
-            part = edge_model.Sides(sides.direction, sides.marks[some], sides.kinds[some])
-            times, inputs = edge_model.features(part, decibels, envelope.step)
-            parts.append(edge_model.median(times, edge_model.score(edge_model.fitted()[name], inputs)))
+            part = boundary_network.Sides(sides.direction, sides.marks[some], sides.kinds[some])
+            times, inputs = boundary_network.features(part, decibels, envelope.step)
+            parts.append(
+                boundary_network.median(times, boundary_network.score(boundary_network.fitted()[name], inputs))
+            )
         yield torch.cat(parts).numpy()
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from alignd.speech.audio import Samples
+from alignd.speech.audio.decoding import Samples
 
 # Silence is within the dither of 16-bit audio, and also 60 dB below the loudest sample so far.
 _DITHER, _BELOW_PEAK = 2 / 32768, 1e-3

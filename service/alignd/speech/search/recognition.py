@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from alignd.speech.graph import TranscriptGraph
-from alignd.speech.matching import Match, recognise
+from alignd.speech.search.graph import TranscriptGraph
+from alignd.speech.search.matching import Match, recognise
 from alignd_ops import error_counts
 
 

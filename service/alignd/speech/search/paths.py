@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from alignd.background import raise_if_stopped, stop_flag
 from alignd.device import Device
 from alignd.errors import Invalid
-from alignd.speech.evidence import Evidence, frames_of
+from alignd.speech.models.emissions import Emissions, frames_of
 from alignd_ops import ragged, word_graph
 
 # The exact search of this many cells takes ten seconds or so: about an hour and a half of speech.
@@ -84,19 +84,19 @@ def _pruned_path(target: Target) -> Path | None:
     if finding[1] >= 0:
         return Path(finding, math.nan, labels[:0], np.empty((0, 2), np.int64), np.empty(0))
     columns, compact = np.unique(np.append(labels, target.blank), return_inverse=True)
-    evidence = Evidence.of(emissions, columns)
+    kept = Emissions.of(emissions, columns)
     starts = torch.arange(0, len(labels), _LABELS_PER_EDGE)
     nodes = torch.arange(len(starts))
     edges = torch.stack([nodes, nodes + 1, (len(labels) - starts).clamp(max=_LABELS_PER_EDGE)], 1).int()
     chain = word_graph.WordGraph(edges, torch.zeros(len(edges)), torch.from_numpy(compact[:-1]).int())
     first_looping = 0 if target.label_loop else len(columns)
-    found = word_graph.search(evidence.relative, chain, int(compact[-1]), first_looping=first_looping, stop=stop_flag())
+    found = word_graph.search(kept.relative, chain, int(compact[-1]), first_looping=first_looping, stop=stop_flag())
     if found.score == -math.inf:
         raise_if_stopped()
         return None
     spans = found.spans.long().numpy()
     classes = frame_classes(len(emissions), labels, spans, target.blank)
-    confidences = evidence.confidences(compact[:-1], spans)
+    confidences = kept.confidences(compact[:-1], spans)
     return Path(finding, path_score(emissions, classes), classes, spans, confidences, found.exact)
 
 

@@ -1,4 +1,4 @@
-"""Fits the edge model on the synthetic set, and writes its weights: python -m benchmarks.speech.fit_edges
+"""Fits the edge model on the synthetic set, and writes its weights: python -m benchmarks.speech.fit_boundaries
 
 First it prints the error on each voice when that voice is left out of the fit.
 """
@@ -8,9 +8,9 @@ import json
 import torch
 from torch import Tensor
 
-from alignd.speech import edge_model
+from alignd.speech.models import boundary_network
+from benchmarks.speech.boundaries import mean_error
 from benchmarks.speech.corpus import Clip, given_or_synthetic, model
-from benchmarks.speech.edges import mean_error
 
 HIDDEN, PASSES, BATCH, COPIES = 24, 12, 128, 4
 # The labels are only this good, in seconds.
@@ -33,10 +33,12 @@ def examples(clips: list[Clip], side: int) -> tuple[Tensor, Tensor]:
         found = clip.match()
         if clip.reference is None or not all(word.labels for word in found.words):
             continue
-        sides = edge_model.sides_of(found, model().vocabulary, model().frame_seconds)[side]
+        sides = boundary_network.sides_of(found, model().vocabulary, model().frame_seconds)[side]
         decibels = torch.from_numpy(clip.envelope.decibels()).float()
         for copy in range(COPIES):
-            times, known = edge_model.features(sides, recoloured(decibels) if copy else decibels, clip.envelope.step)
+            times, known = boundary_network.features(
+                sides, recoloured(decibels) if copy else decibels, clip.envelope.step
+            )
             inputs.append(known)
             targets.append((-(times - torch.from_numpy(clip.reference[:, side, None])).abs() / SPREAD).softmax(1))
     return torch.cat(inputs), torch.cat(targets).float()
@@ -50,7 +52,7 @@ def fit(inputs: Tensor, targets: Tensor) -> dict[str, Tensor]:
     for _ in range(PASSES):
         for batch in torch.randperm(len(inputs)).split(BATCH):
             optimiser.zero_grad()
-            torch.nn.functional.cross_entropy(edge_model.score(weights, inputs[batch]), targets[batch]).backward()
+            torch.nn.functional.cross_entropy(boundary_network.score(weights, inputs[batch]), targets[batch]).backward()
             optimiser.step()
             schedule.step()
     return weights
@@ -58,10 +60,10 @@ def fit(inputs: Tensor, targets: Tensor) -> dict[str, Tensor]:
 
 def install(clips: list[Clip]) -> None:
     torch.manual_seed(0)
-    fitted = {name: fit(*examples(clips, side)) for side, name in enumerate(edge_model.SIDES)}
+    fitted = {name: fit(*examples(clips, side)) for side, name in enumerate(boundary_network.SIDES)}
     stored = {side: {k: v.double().round(decimals=3).tolist() for k, v in ws.items()} for side, ws in fitted.items()}
-    edge_model.WEIGHTS.write_text(json.dumps(stored, separators=(",", ":")) + "\n")
-    edge_model.fitted.cache_clear()
+    boundary_network.WEIGHTS.write_text(json.dumps(stored, separators=(",", ":")) + "\n")
+    boundary_network.fitted.cache_clear()
 
 
 def main() -> None:

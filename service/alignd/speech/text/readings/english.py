@@ -4,8 +4,16 @@ from collections.abc import Callable
 
 import regex
 
-from alignd.speech.readings import english_numbers as say
-from alignd.speech.readings.english_tables import ABBREVIATIONS, CURRENCIES, MONTHS, SCALES, SYMBOLS, UNITS, WITH_STOP
+from alignd.speech.text.readings import english_numbers as say
+from alignd.speech.text.readings.english_tables import (
+    ABBREVIATIONS,
+    CURRENCIES,
+    MONTHS,
+    SCALES,
+    SYMBOLS,
+    UNITS,
+    WITH_STOP,
+)
 
 _CORE = regex.compile(r"(?s)\P{L}*+(.*\p{L}/?)?(\.?)")
 _SCALE = regex.compile(r"(?i)(thousand|[mb]illion|trillion)\p{P}*")

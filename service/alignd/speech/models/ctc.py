@@ -12,8 +12,8 @@ import torch
 
 from alignd.device import Device
 from alignd.settings import DEFAULT_MODEL
-from alignd.speech.audio import Samples
-from alignd.speech.vocabulary import Vocabulary
+from alignd.speech.audio.decoding import Samples
+from alignd.speech.text.vocabulary import Vocabulary
 from alignd_ops.jit.isa import host_features
 from alignd_ops.native import is_out_of_memory
 
@@ -25,7 +25,7 @@ _GPU_WINDOWS = 8
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
-class AcousticModel:
+class CtcModel:
     def __init__(self, name: str, device: Device, precision: str = "auto") -> None:
         """`name` is a folder, or a model on the Hub. Only safetensors are read, and no code of the model's own."""
         self.name, self.device = name, device
@@ -52,7 +52,7 @@ class AcousticModel:
     def frame_seconds(self) -> float:
         return self.stride / self.rate
 
-    def knows(self, language: str | None) -> bool:
+    def covers(self, language: str | None) -> bool:
         """Models do not say which languages they have, so this is false only of the default one."""
         return self.name != DEFAULT_MODEL or (language or "en").lower().startswith("en")
 

@@ -1,0 +1,1 @@
+"""Acoustic models, which turn samples into emissions, and the runner that batches their calls."""

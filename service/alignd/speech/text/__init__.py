@@ -1,0 +1,1 @@
+"""From a transcript to words, their readings, and their spellings or pronunciations."""
