@@ -44,7 +44,7 @@ class Clip(NamedTuple):
 
     def edges(self, found: Match) -> NDArray[np.float64]:
         """NaN for a word with no times."""
-        edges, _ = word_boundaries(found, model().vocabulary, self.envelope, model().frame_seconds, self.seconds)
+        edges, _ = word_boundaries(found, model(), self.envelope, self.seconds)
         return np.array([times or (np.nan, np.nan) for times in edges])
 
 

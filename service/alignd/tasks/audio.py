@@ -148,9 +148,7 @@ def _result(upload: _Upload, text: TranscriptGraph, heard: _Heard, needs_tokens:
     frames, labels = len(found.likeliest), text.plainest_labels
     if len(labels) > _HOPELESS_LABELS_PER_FRAME * frames and not any(word.labels for word in found.words):
         check_frames(frames, labels, True, "text")
-    edges, unmatched = word_boundaries(
-        found, text.vocabulary, heard.envelope, heard.model.frame_seconds, heard.duration
-    )
+    edges, unmatched = word_boundaries(found, heard.model, heard.envelope, heard.duration)
     head = {"duration": round(heard.duration, report.DIGITS), "model": heard.model.name}
     result: dict[str, Any] = head | report.report(text, found, edges, unmatched)
     by_code = {warning["code"]: warning for warning in upload.warnings + result["warnings"]}

@@ -13,8 +13,10 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from anyascii import anyascii
+from numpy.typing import NDArray
 from torch import Tensor
 
+from alignd.speech.audio.envelope import Envelope
 from alignd.speech.search.matching import Match
 from alignd.speech.text.vocabulary import Vocabulary
 
@@ -29,6 +31,27 @@ _KINDS = ("aiou", "e", "bdg", "ptkcq", "szxj", "fv", "mn", "l", "r", "wy", "h")
 _KIND_OF = {letter: index for index, letters in enumerate(_KINDS) for letter in letters}
 _NO_KIND = len(_KINDS)
 _FAR_SECONDS = 1e6
+_WORDS_AT_A_TIME = 256
+
+
+class Calibration(NamedTuple):
+    """Turns one model's CTC spans into word boundaries."""
+
+    vocabulary: Vocabulary
+    frame_seconds: float
+
+    def boundaries(self, found: Match, envelope: Envelope) -> NDArray[np.float64]:
+        """The start and end in seconds of each word that has labels. Neighbours may overlap."""
+        decibels, columns = torch.from_numpy(envelope.decibels()), []
+        for name, sides in zip(SIDES, sides_of(found, self.vocabulary, self.frame_seconds), strict=True):
+            parts = []
+            for first in range(0, len(sides.marks), _WORDS_AT_A_TIME):
+                some = slice(first, first + _WORDS_AT_A_TIME)
+                part = Sides(sides.direction, sides.marks[some], sides.kinds[some])
+                times, inputs = features(part, decibels, envelope.step)
+                parts.append(median(times, score(fitted()[name], inputs)))
+            columns.append(torch.cat(parts).numpy())
+        return np.column_stack(columns)
 
 
 class Sides(NamedTuple):

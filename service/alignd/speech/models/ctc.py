@@ -13,6 +13,8 @@ import torch
 from alignd.device import Device
 from alignd.settings import DEFAULT_MODEL
 from alignd.speech.audio.decoding import Samples
+from alignd.speech.models.boundary_network import Calibration
+from alignd.speech.models.protocol import Units
 from alignd.speech.text.vocabulary import Vocabulary
 from alignd_ops.jit.isa import host_features
 from alignd_ops.native import is_out_of_memory
@@ -47,6 +49,13 @@ class CtcModel:
         tokens = {token: index for token, index in tokenizer.get_vocab().items() if index < self.classes}
         blank = tokenizer.pad_token_id if config.pad_token_id is None else config.pad_token_id
         self.vocabulary = Vocabulary(tokens, blank)
+        self.units: Units = "pieces" if self.vocabulary.delimiter is None else "letters"
+        self.batch_samples = self.windows_at_once * 20 * self.rate
+        self.calibration = Calibration(self.vocabulary, self.frame_seconds)
+
+    def for_language(self, tag: str | None) -> "CtcModel":
+        """The model to use for this language."""
+        return self
 
     @property
     def frame_seconds(self) -> float:
@@ -57,7 +66,9 @@ class CtcModel:
         return self.name != DEFAULT_MODEL or (language or "en").lower().startswith("en")
 
     def emissions(self, clips: Sequence[Samples]) -> list[torch.Tensor]:
-        """Each clip's logits, frames × classes. The clips are of equal length, since padding would change them."""
+        """Each clip's logits, frames × classes. Only clips of equal length go together, since padding changes them."""
+        if len({len(clip) for clip in clips}) != 1:
+            return [self.emissions([clip])[0] for clip in clips]
         inputs = self._features(list(clips), sampling_rate=self.rate, return_tensors="pt")
         try:
             with torch.no_grad():

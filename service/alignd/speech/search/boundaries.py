@@ -1,15 +1,11 @@
 """Word edges in seconds, which neither clip the speech nor take in a pause."""
 
-from collections.abc import Iterator
-
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from alignd.speech.audio.envelope import Envelope
-from alignd.speech.models import boundary_network
+from alignd.speech.models.ctc import CtcModel
 from alignd.speech.search.matching import Match
-from alignd.speech.text.vocabulary import Vocabulary
 
 # A shorter gap between two words is no pause, and they meet in its middle.
 _SHORTEST_PAUSE_SECONDS = 0.06
@@ -19,42 +15,26 @@ _SHORTEST_MARGIN_SECONDS = 0.04
 _CORE_SECONDS = 0.01
 # How far speech usually reaches beyond its marks at a pause; for unmatched speech, whose letters are unsure.
 _USUAL_REACH_SECONDS = (-0.05, 0.13)
-_WORDS_AT_A_TIME = 256
 
 Times = tuple[float, float]
 
 
 def word_boundaries(
-    found: Match, vocabulary: Vocabulary, envelope: Envelope, frame_seconds: float, duration: float
+    found: Match, model: CtcModel, envelope: Envelope, duration: float
 ) -> tuple[list[Times | None], list[Times]]:
     """Those of each word, if it has any, and of each stretch of unmatched speech. None of them overlap."""
     timed = [(word.start, word.end) for word in found.words if word.labels]
-    raw = np.array([*timed, *((heard.start, heard.end) for heard in found.unmatched)]).reshape(-1, 2) * frame_seconds
+    raw = (
+        np.array([*timed, *((heard.start, heard.end) for heard in found.unmatched)]).reshape(-1, 2)
+        * model.frame_seconds
+    )
     edges = raw + _USUAL_REACH_SECONDS
     if timed:
-        edges[: len(timed)] = np.column_stack(list(_predicted(found, vocabulary, envelope, frame_seconds)))
+        edges[: len(timed)] = model.calibration.boundaries(found, envelope)
     order = raw[:, 0].argsort()
     edges[order] = _in_order(edges[order], raw[order].clip(max=duration), duration)
     listed = iter(map(tuple, edges.round(6).tolist()))
     return [next(listed) if word.labels else None for word in found.words], list(listed)
-
-
-def _predicted(
-    found: Match, vocabulary: Vocabulary, envelope: Envelope, frame_seconds: float
-) -> Iterator[NDArray[np.float64]]:
-    decibels = torch.from_numpy(envelope.decibels())
-    for name, sides in zip(
-        boundary_network.SIDES, boundary_network.sides_of(found, vocabulary, frame_seconds), strict=True
-    ):
-        parts = []
-        for first in range(0, len(sides.marks), _WORDS_AT_A_TIME):
-            some = slice(first, first + _WORDS_AT_A_TIME)
-            part = boundary_network.Sides(sides.direction, sides.marks[some], sides.kinds[some])
-            times, inputs = boundary_network.features(part, decibels, envelope.step)
-            parts.append(
-                boundary_network.median(times, boundary_network.score(boundary_network.fitted()[name], inputs))
-            )
-        yield torch.cat(parts).numpy()
 
 
 def _in_order(edges: NDArray[np.float64], raw: NDArray[np.float64], duration: float) -> NDArray[np.float64]:
