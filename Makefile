@@ -32,7 +32,7 @@ bench: .venv-bench/installed
 bench-wer: .venv/installed
 	$(BIN)/python -m benchmarks.scoring $(ARGS)
 
-# Installs nothing: $(PYTHON) must have torch, numpy and pytest.
+# Installs nothing: $(PYTHON) must have torch, numpy, ninja and pytest.
 gpu-check:
 	PYTHONPATH=ops$${PYTHONPATH:+:$$PYTHONPATH} $(PYTHON) -m benchmarks.gpu_check $(ARGS)
 

@@ -56,7 +56,7 @@ FROM cpu-packages AS cpu-build
 ENV ALIGND_CACHE_DIR=/out/opt/kernels PYTHONPATH=/src/ops:/src/service
 COPY . .
 RUN --mount=type=secret,id=env pip install --no-deps --root /out .
-RUN python -m alignd build --isa all
+RUN python -m alignd build --isa all && rm -r "$ALIGND_CACHE_DIR/objects"
 
 
 FROM gpu-packages AS gpu-build
@@ -65,7 +65,7 @@ RUN --mount=type=secret,id=env pip install -r nvcc.txt
 COPY . .
 RUN --mount=type=secret,id=env pip install --no-deps --root /out .
 ARG TORCH_CUDA_ARCH_LIST
-RUN python -m alignd build --isa all --cuda
+RUN python -m alignd build --isa all --cuda && rm -r "$ALIGND_CACHE_DIR/objects"
 
 
 FROM python AS service

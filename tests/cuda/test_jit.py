@@ -9,7 +9,7 @@ import pytest
 import torch
 
 from alignd_ops import BuildError, jit
-from alignd_ops.jit import cache, cuda, cuda_targets, loader, sources, toolchain
+from alignd_ops.jit import cache, cuda, cuda_targets, loader, objects, sources, toolchain
 from alignd_ops.jit.cuda_targets import Target
 
 
@@ -29,6 +29,7 @@ def write_nvcc(folder, version="13.0"):
 def bare(tmp_path, monkeypatch):
     """No nvcc anywhere, an empty cache, and a torch that seems built with CUDA."""
     jit.load()
+    objects.find_ninja()  # while its package can be seen
     monkeypatch.setenv("CXX", shlex.join(shutil.which(word) or word for word in toolchain.find_compiler()))
     monkeypatch.setenv("PATH", str(tmp_path / "path"))
     monkeypatch.setenv("ALIGND_CACHE_DIR", str(tmp_path / "cache"))

@@ -38,6 +38,14 @@ def test_a_missing_cpu_library_is_fatal(folder, capsys):
     assert status == 1 and re.match("missing: .* is missing, and ALIGND_COMPILE", found["kernels"])
 
 
+def test_a_damaged_cpu_library_is_reported(folder, monkeypatch, capsys):
+    next(folder.iterdir()).with_suffix(".sha256").write_text("0" * 64)
+    status, found = examine(capsys)
+    assert status == 1 and re.match("missing: .* is damaged, and ALIGND_COMPILE", found["kernels"])
+    monkeypatch.setenv("ALIGND_COMPILE", "true")
+    assert examine(capsys)[1]["kernels"].startswith("note: damaged; `alignd build`")
+
+
 @pytest.mark.parametrize(
     ("device", "gpu", "compiling", "expected"),
     [

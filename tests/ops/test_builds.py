@@ -1,6 +1,7 @@
 """The kernels' tests again on other builds, each in a process of its own, since a process loads only one."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -15,7 +16,7 @@ VECTOR_TESTS = ["test_viterbi.py", "test_forward_sum.py", "test_inspect.py", "te
 VECTOR_TESTS += ["test_occupancies.py", "test_automata.py", "test_decode.py", "test_edit_rows.py", "test_word_graph.py"]
 # These kernels have one width, but other instructions at each level.
 BYTE_TESTS = ["test_edit_texts.py", "test_edit_tokens.py"]
-OP_TESTS = sorted({file.name for file in HERE.glob("test_*.py")} - {"test_builds.py", "test_jit.py", "test_neon.py"})
+OP_TESTS = sorted(file.name for file in HERE.glob("test_*.py") if not re.match("test_(builds|jit|neon)", file.name))
 
 
 def run_tests(names, **variables):

@@ -38,9 +38,10 @@ def compiler(real_library, tmp_path, monkeypatch):
     def install(on_link=":"):
         script, links = tmp_path / "compiler", tmp_path / "links"
         script.write_text(
-            'case "$*" in *-shared*) ;; *) exit 0;; esac\n'
+            "for output; do :; done\n"
+            'case "$*" in *-shared*) ;; *.o) : > "$output"; exit;; *) exit 0;; esac\n'
             f"echo link >> {shlex.quote(str(links))}\n{on_link}\n"
-            f'for output; do :; done\ncp {shlex.quote(str(real_library))} "$output"\n'
+            f'cp {shlex.quote(str(real_library))} "$output"\n'
         )
         monkeypatch.setenv("CXX", shlex.join(["sh", str(script)]))
         return links
@@ -76,7 +77,7 @@ def test_a_failed_build_shows_the_compilers_words_and_publishes_nothing(folder, 
     compiler("echo out of cheese; exit 1")
     with pytest.raises(BuildError, match="out of cheese"):
         cpu.library(LEVEL)
-    assert [file.suffix for file in folder.iterdir()] == [".lock"]
+    assert [file.suffix for file in folder.glob("cpu-*")] == [".lock"]
 
 
 def test_a_killed_build_holds_up_no_later_one_and_is_cleared_away(folder, compiler):
@@ -84,10 +85,10 @@ def test_a_killed_build_holds_up_no_later_one_and_is_cleared_away(folder, compil
     killed = start()
     output(killed)
     assert killed.returncode == -signal.SIGKILL
-    assert [file.is_dir() for file in sorted(folder.iterdir())] == [True, False]
+    assert [file.is_dir() for file in sorted(folder.glob("cpu-*"))] == [True, False]
     compiler()
     assert output(start()) == "[[1, 1, 0, 0]]"
-    assert sorted(file.suffix for file in folder.iterdir()) == [".lock", ".so"]
+    assert sorted(file.suffix for file in folder.glob("cpu-*")) == [".lock", ".sha256", ".so"]
 
 
 def test_eight_starts_make_one_build(folder, compiler):
@@ -133,7 +134,20 @@ def test_an_unclear_switch_compiles_nothing(folder, compiler, monkeypatch):
     assert not links.exists() and cpu.library(LEVEL).is_file()
 
 
-def test_a_damaged_library_is_named(folder, real_library):
+@pytest.mark.parametrize("damage", [lambda data: data[:4096], lambda data: data[:9000] + b"junk" + data[9004:]])
+def test_a_damaged_library_is_found_by_its_checksum_and_rebuilt(folder, real_library, compiler, monkeypatch, damage):
+    links = compiler()
+    library = cpu.library(LEVEL)
+    library.write_bytes(damage(library.read_bytes()))
+    monkeypatch.setenv("ALIGND_COMPILE", "false")
+    with pytest.raises(BuildError, match=f"{library.name} is damaged, and ALIGND_COMPILE"):
+        cpu.library(LEVEL)
+    monkeypatch.setenv("ALIGND_COMPILE", "true")
+    assert cpu.library(LEVEL).read_bytes() == cpu.library(LEVEL).read_bytes() == real_library.read_bytes()
+    assert links.read_text() == "link\n" * 2
+
+
+def test_a_damaged_library_with_no_checksum_is_named(folder, real_library):
     folder.mkdir()
     (folder / real_library.name).write_text("no library")
     assert f"BuildError: cannot load {folder / real_library.name}" in output(start())

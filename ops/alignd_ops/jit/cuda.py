@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 
-from alignd_ops.jit import cache, cuda_targets, toolchain
+from alignd_ops.jit import cache, cuda_targets, objects, toolchain
 from alignd_ops.jit.cuda_targets import Capability, Target
 from alignd_ops.jit.cuda_toolkit import Nvcc, find_nvcc
 from alignd_ops.jit.errors import BuildError
@@ -53,9 +53,9 @@ def library_for(gpus: Collection[Capability]) -> Path:
 
 
 def cached() -> dict[Path, list[Target]]:
-    """The libraries in the cache that were built from these sources."""
+    """The intact libraries in the cache that were built from these sources."""
     prefix, found = _prefix(), {}
-    for path in sorted(cache.cache_dir().glob(f"{prefix}*.so")):
+    for path in sorted(filter(cache.is_intact, cache.cache_dir().glob(f"{prefix}*.so"))):
         with contextlib.suppress(BuildError):
             found[path] = cuda_targets.parse(path.stem.removeprefix(prefix).replace("_", " "))
     return found
@@ -91,7 +91,7 @@ def _prefix() -> str:
 
 
 def _library(targets: list[Target]) -> Path:
-    return cache.get_or_build(key(targets), lambda folder: build(targets, folder))
+    return cache.get_or_build(key(targets), lambda folder: build(targets, folder), lambda: key(targets))
 
 
 def _driver(nvcc: Nvcc, targets: list[Target]) -> list[str]:
@@ -110,11 +110,15 @@ def build(targets: list[Target], folder: Path, sources: Sequence[Path] = (), fla
     nvcc = find_nvcc()
     _log.info("compiling the CUDA kernels for %s with %s; this happens once", ", ".join(map(str, targets)), nvcc)
     commands = compile_commands(nvcc, targets, folder, sources, flags)
-    toolchain.run_all(commands)
+    if sources:  # a user's op is one file, which leaves nothing to reuse
+        toolchain.run_all(commands)
+    else:
+        versions = toolchain.version([str(nvcc.path)]) + toolchain.version(toolchain.find_compiler())
+        objects.compile_all(commands, versions, folder)
     built = folder / "library.so"
-    objects, libraries = [command[-1] for command in commands], toolchain.link_flags("torch_cpu", "torch_cuda")
+    outputs, libraries = [command[-1] for command in commands], toolchain.link_flags("torch_cpu", "torch_cuda")
     # The runtime is linked in and kept private, so it cannot clash with the version that torch brings.
-    link = [*_driver(nvcc, targets), *objects, "--cudart=static", "-Xlinker=--exclude-libs=ALL", *flags, *libraries]
+    link = [*_driver(nvcc, targets), *outputs, "--cudart=static", "-Xlinker=--exclude-libs=ALL", *flags, *libraries]
     # nvcc looks for it in lib64, where PyPI has lib. Only nvcc knows its toolkit's folder, if it is behind a script.
     toolkits = re.findall(r"^#\$ TOP=(.+)$", toolchain.run([*link, "--dryrun", "-o", str(built)]), re.MULTILINE)
     toolchain.run([*link, *(f"-L{toolkit}/lib" for toolkit in toolkits), "-o", str(built)])

@@ -41,6 +41,10 @@ def find_compiler() -> list[str]:
     raise BuildError(f"{shlex.join(found[0])} cannot compile C++20. {_INSTALL}")
 
 
+def version(compiler: Sequence[str]) -> str:
+    return run([*compiler, "--version"])
+
+
 def link_flags(*libraries: str) -> list[str]:
     """Torch is already in the process when a library loads, so no search path is stored and caches can travel."""
     names = [f"-l{name}" for name in libraries]
@@ -68,7 +72,12 @@ def run(command: Sequence[str], source: str = "") -> str:
     return done.stdout
 
 
-def run_all(commands: Sequence[Sequence[str]]) -> list[str]:
+def job_count() -> int:
+    """How many compilers run at once."""
     cpus = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    with ThreadPoolExecutor(min(cpus, _MOST_JOBS)) as threads:
+    return min(cpus, _MOST_JOBS)
+
+
+def run_all(commands: Sequence[Sequence[str]]) -> list[str]:
+    with ThreadPoolExecutor(job_count()) as threads:
         return list(threads.map(run, commands))

@@ -58,14 +58,15 @@ def _cpu() -> str:
 
 
 def _compiler() -> str:
-    from alignd_ops.jit import BuildError, cache, cpu, isa, toolchain
+    from alignd_ops.jit import BuildError, cache, cpu, isa, objects, toolchain
 
     if not cache.may_compile():
         raise _Note(_NO_COMPILING)
     try:
-        return toolchain.run([*toolchain.find_compiler(), "--version"]).splitlines()[0]
+        objects.find_ninja()
+        return toolchain.version(toolchain.find_compiler()).splitlines()[0]
     except BuildError:
-        if cache.library_path(cpu.key(isa.chosen_level())).is_file():
+        if cache.is_intact(cache.library_path(cpu.key(isa.chosen_level()))):
             raise _Note("none, and none is needed while the built kernels stay in the cache") from None
         raise
 
@@ -76,11 +77,12 @@ def _kernels() -> str:
 
     level = isa.chosen_level()
     library = cache.library_path(cpu.key(level))
-    if not library.is_file() and cache.may_compile():
+    if not cache.is_intact(library) and cache.may_compile():
+        state = "damaged" if library.is_file() else "not built"
         folder = next(folder for folder in library.parents if folder.exists())
         if not folder.is_dir() or not os.access(folder, os.W_OK):
-            raise OSError(f"not built, and {library.parent} cannot be written; set ALIGND_CACHE_DIR")
-        raise _Note(f"not built yet; `alignd build` or the first start compiles {level.name} into {library.parent}")
+            raise OSError(f"{state}, and {library.parent} cannot be written; set ALIGND_CACHE_DIR")
+        raise _Note(f"{state}; `alignd build` or the next start compiles {level.name} into {library.parent}")
     cpu.library(level)  # with compiling off, it says what is missing
     if error_counts("a b c", "a x").tolist() != [[1, 1, 1, 0]]:
         raise OSError(f"{library} gives wrong answers; delete it")
