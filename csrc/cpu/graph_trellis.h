@@ -83,15 +83,7 @@ class GraphTrellis {
     }
     node_starts.push_back(position);
 
-    std::sort(endings.begin(), endings.end());
-    for (int32_t j = 1; j < count; ++j)
-      direct[j] = classes[j] == classes[j - 1] && stay[j] == 0 ? kNoScore : 0;
-    for (const Entry entry : entries.all) {
-      const int32_t j = entry.position;
-      const bool repeats =
-          std::binary_search(endings.begin(), endings.end(), std::pair{entry.node, classes[j]});
-      direct[j] = repeats && stay[j] == 0 ? kNoScore : 0;
-    }
+    if (graph.parts_repeats) part_repeats(std::move(endings));
     nodes_.resize(graph.nodes + 1);
     before_.resize(count + 1);
   }
@@ -159,6 +151,19 @@ class GraphTrellis {
   std::vector<float> stay, direct;        // by position: 0 where allowed, else -inf
 
  private:
+  // `endings` holds a node and a class for each edge that enters the node from an earlier one.
+  void part_repeats(std::vector<std::pair<int32_t, int32_t>> endings) {
+    std::sort(endings.begin(), endings.end());
+    for (int32_t j = 1; j < end_position(); ++j)
+      direct[j] = classes[j] == classes[j - 1] && stay[j] == 0 ? kNoScore : 0;
+    for (const Entry entry : entries.all) {
+      const int32_t j = entry.position;
+      const bool repeats =
+          std::binary_search(endings.begin(), endings.end(), std::pair{entry.node, classes[j]});
+      direct[j] = repeats && stay[j] == 0 ? kNoScore : 0;
+    }
+  }
+
   static void advance(int32_t width, const float* __restrict frame, int32_t blank_class,
                       const int32_t* __restrict classes, const float* __restrict stay,
                       const float* __restrict direct, const float* __restrict before, float* __restrict blank,

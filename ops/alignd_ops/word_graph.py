@@ -9,7 +9,7 @@ from alignd_ops.native import define, ops_for
 
 define(
     "search_word_graph(Tensor scores, Tensor edges, Tensor costs, Tensor labels, int blank, int first_looping,"
-    " int exact_cells, Tensor stop) -> (float, bool, Tensor, Tensor)"
+    " int exact_cells, Tensor stop, bool parts_repeats=True) -> (float, bool, Tensor, Tensor)"
 )
 
 # A few seconds.
@@ -42,8 +42,11 @@ def search(
     first_looping: int = 0,
     exact_cells: int = EXACT_CELLS,
     stop: Tensor | None = None,
+    parts_repeats: bool = True,
 ) -> GraphPath:
     """`scores` is (frames, classes). Labels below the class `first_looping` take exactly one frame.
+
+    With `parts_repeats` false, equal neighbours need no blank between them, as with the phones of an HMM.
 
     When frames × labels exceed `exact_cells`, the search is pruned and takes linear time. Pruning judges how well
     a path is doing by its score, so each frame's best score should be 0. Another thread can end the search, with no
@@ -52,6 +55,6 @@ def search(
     host = scores.to("cpu", torch.float32).contiguous()
     stop = torch.tensor(False, device="cpu") if stop is None else stop
     score, exact, edges, spans = ops_for(host, "scores").search_word_graph.default(
-        host, *graph, blank, first_looping, exact_cells, stop
+        host, *graph, blank, first_looping, exact_cells, stop, parts_repeats
     )
     return GraphPath(score, exact, edges, spans.view(-1, 2))

@@ -172,3 +172,9 @@ def test_a_bad_graph_is_refused(edges, message):
 def test_bad_scores_are_refused():
     with pytest.raises(ValueError, match="NaN"):
         search(torch.full((3, 2), math.nan), pack(chain([1], 1)))
+
+
+def test_equal_neighbours_can_meet_with_no_blank():
+    graph, scores = pack([(0, 1, [1, 1], 0), (1, 2, [1], 0)]), torch.tensor([[-1.0, 0.0]] * 5)
+    assert (search(scores, graph).score, search(scores, graph, parts_repeats=False).score) == (-2, 0)
+    assert search(scores[:3], graph, parts_repeats=False).spans.tolist() == [[0, 1], [1, 2], [2, 3]]
