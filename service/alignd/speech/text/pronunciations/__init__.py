@@ -1,0 +1,7 @@
+"""From a written word to the phones that it may be said with."""
+
+from alignd.speech.text.pronunciations.lexicon import Lexicon, pronounce
+from alignd.speech.text.pronunciations.phones import PHONES, Phone, Pronunciation
+from alignd.speech.text.pronunciations.tokens import are_phones, spell_phones
+
+__all__ = ["PHONES", "Lexicon", "Phone", "Pronunciation", "are_phones", "pronounce", "spell_phones"]

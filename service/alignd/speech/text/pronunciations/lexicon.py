@@ -1,0 +1,116 @@
+"""Pronounces a reading: by the caller's dictionary first, and then as IPA or as English."""
+
+import unicodedata
+from string import ascii_letters
+
+import regex
+
+from alignd.speech.text.pronunciations import cmudict, english
+from alignd.speech.text.pronunciations.dictionary import fold_case, read_dictionary
+from alignd.speech.text.pronunciations.ipa import from_ipa, segment
+from alignd.speech.text.pronunciations.phones import Pronunciation, in_sequence, likeliest
+from alignd.speech.text.spelling import is_foreign, spell_loosely, spoken_form
+from alignd.speech.text.vocabulary import Vocabulary
+
+_LETTERS = Vocabulary({letter: label for label, letter in enumerate(ascii_letters + "' ", 1)}, blank=0)
+_SPOKEN = regex.compile(r"[\p{L}\p{N}\p{Sc}&%@#°§+=×÷]")
+_OPENING = regex.compile(r"^[\p{P}--['&%@#§]]+", regex.V1)
+_CLOSING = regex.compile(r"(?r)[\p{P}--['&%@#§]]+$", regex.V1)
+_INITIALS = regex.compile(r"(?:[A-Za-z]\.)+[A-Za-z]")
+_BROKEN_OFF = regex.compile(r"\p{L}[-‐‑][,.]?$")
+_LONGEST_CACHED = 100
+_MOST_CACHED = 30_000
+_ENGLISH_CACHE: dict[str, list[Pronunciation]] = {}
+
+
+class Lexicon:
+    """`dictionary` is the text of the caller's file. With `phonetic`, the words that it lacks are read as IPA."""
+
+    def __init__(self, dictionary: str | None = None, phonetic: bool = False) -> None:
+        self._own = read_dictionary(dictionary) if dictionary else None
+        self._phonetic = phonetic
+        self._cache = _ENGLISH_CACHE if self._own is None and not phonetic else {}
+
+    def pronounce(self, reading: str) -> list[Pronunciation]:
+        """The likeliest first. Empty if it cannot be said, as with digits or another script."""
+        found = self._cache.get(reading)
+        if found is None:
+            found = self._reading(reading)
+            if len(self._cache) >= _MOST_CACHED:
+                self._cache.clear()
+            if len(reading) <= _LONGEST_CACHED:
+                self._cache[reading] = found
+        return list(found)
+
+    def has(self, word: str) -> bool:
+        """Whether the caller's dictionary has this word, whatever its case and the punctuation around it."""
+        return self._listed(word) is not None
+
+    def _listed(self, typed: str) -> list[Pronunciation] | None:
+        if self._own is None:
+            return None
+        word = fold_case(typed)
+        opened = _OPENING.sub("", word)
+        bare = _CLOSING.sub("", opened)
+        # A full stop is more often the sentence's than an abbreviation's.
+        dotted = bare + "." if opened.startswith(bare + ".") else bare
+        forms = (word.rstrip(".,;:!?"), bare, dotted, word, spoken_form(word))
+        return next((self._own.look_up(form) for form in forms if form in self._own), None)
+
+    def _look_up(self, word: str) -> list[Pronunciation]:
+        return self._own.look_up(word) if self._own and word in self._own else likeliest(cmudict.look_up(word))
+
+    def _reading(self, reading: str) -> list[Pronunciation]:
+        if (listed := self._listed(reading)) is not None:
+            return listed
+        words = [word for word in reading.split() if _SPOKEN.search(word) or self.has(word)]
+        if not self._phonetic and len(words) > 1 and all(map(_is_letter, words)):
+            return in_sequence([self._listed(word) or english.letter_names(word) for word in words])
+        return in_sequence([self._word(word) for word in words])
+
+    def _word(self, typed: str) -> list[Pronunciation]:
+        if (listed := self._listed(typed)) is not None:
+            return listed
+        if self._phonetic:
+            phones = from_ipa(segment(typed.lower()))
+            return [Pronunciation(phones)] if phones else []
+        parts = [part for part in spoken_form(unicodedata.normalize("NFC", typed)).split() if _SPOKEN.search(part)]
+        # CMUdict lists some words with their hyphens or an outer apostrophe: mm-hmm, 'em, goin'.
+        bare = _CLOSING.sub("", _OPENING.sub("", fold_case(typed)))
+        marked = cmudict.look_up(bare) if not bare.isalpha() and not any(map(self.has, parts)) else []
+        if len(parts) > 1 and marked:
+            return likeliest(marked)
+        if len(parts) > 1 and all(map(_is_letter, parts)):
+            return self._reading(" ".join(parts))
+        said = [self._part(part) for part in parts]
+        if said and _BROKEN_OFF.search(typed) and (letters := _in_letters(parts[-1])):
+            whole = self._look_up(letters.lower())
+            start = english.fragment(letters)
+            said[-1] = likeliest([*whole, *start] if len(letters) > 2 or letters in "aAI" else [*start, *whole])
+        unmarked = in_sequence(said)
+        return likeliest([*marked, *(found for found in unmarked if not (marked and found.guessed))])
+
+    def _part(self, part: str) -> list[Pronunciation]:
+        if (listed := self._listed(part)) is not None:
+            return listed
+        if _INITIALS.fullmatch(part):
+            return english.letter_names(part)
+        return in_sequence([english.say(word, self._look_up) for word in _in_letters(part).split()])
+
+
+def pronounce(reading: str) -> list[Pronunciation]:
+    """`Lexicon.pronounce`, with no dictionary of the caller's."""
+    return Lexicon().pronounce(reading)
+
+
+def _is_letter(word: str) -> bool:
+    letter = word.rstrip(".,")
+    return len(letter) == 1 and letter in ascii_letters
+
+
+def _in_letters(word: str) -> str:
+    """The word in ASCII letters and apostrophes. Empty if it has digits, or is in another script."""
+    if word.isascii() and word.isalpha():
+        return word
+    spellings = [] if is_foreign(word, _LETTERS) else spell_loosely(word, _LETTERS)
+    return _LETTERS.read(spellings[0]).strip("'") if spellings else ""
