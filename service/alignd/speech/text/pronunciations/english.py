@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from alignd.speech.text.pronunciations import cmudict
+from alignd.speech.text.pronunciations.guesser import guess
 from alignd.speech.text.pronunciations.phones import ARPABET, Phone, Pronunciation, from_arpabet, in_sequence, likeliest
 
 LookUp = Callable[[str], list[Pronunciation]]
@@ -34,10 +35,6 @@ _LONGEST_WORD = 64
 _LONGEST_INITIALISM = 5
 _STRETCHED = re.compile(r"(.)\1\1+")
 _HUMPS = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
-
-
-def guess(word: str, whole: bool = True) -> list[Pronunciation]:
-    return []
 
 
 def letter_names(letters: str) -> list[Pronunciation]:
@@ -75,7 +72,7 @@ def say(typed: str, look_up: LookUp) -> list[Pronunciation]:
 
 def fragment(word: str) -> list[Pronunciation]:
     """The start of a word that was broken off."""
-    return guess(word.lower(), whole=False) if len(word) <= _LONGEST_WORD else []
+    return list(guess(word.lower(), whole=False)[:2]) if len(word) <= _LONGEST_WORD else []
 
 
 def _derived(word: str, look_up: LookUp, depth: int = 2) -> Iterator[Pronunciation]:
