@@ -1,18 +1,34 @@
-"""A service for forced alignment, CTC scoring and word error rate."""
+"""Forced alignment, CTC scoring and word error rate, as a library and as a service."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from alignd.client import ApiError, AsyncClient, Client
+    from alignd.client import AsyncClient, Client
+    from alignd.error_rates import wer
+    from alignd.errors import ApiError
+    from alignd.schemas.service import FailedItem
+    from alignd.speech.aligner import Aligner
 
 __version__ = "0.1.0"
-__all__ = ["ApiError", "AsyncClient", "Client"]
+__all__ = ["Aligner", "ApiError", "AsyncClient", "Client", "FailedItem", "wer"]
+
+_MODULES = {
+    "Aligner": "speech.aligner",
+    "ApiError": "errors",
+    "AsyncClient": "client",
+    "Client": "client",
+    "FailedItem": "schemas.service",
+    "wer": "error_rates",
+}
 
 
 def __getattr__(name: str) -> object:
-    """Workers and `--help` import this package too, and are spared the clients' imports."""
-    if name not in __all__:
+    """Imports each name on first use, so that a client loads no torch and an `Aligner` no HTTP library."""
+    if name not in _MODULES:
         raise AttributeError(f"module 'alignd' has no attribute {name!r}")
-    from alignd import client
+    return getattr(import_module(f"alignd.{_MODULES[name]}"), name)
 
-    return getattr(client, name)
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,45 +1,74 @@
-"""Runs a long call in a thread, so that a heavy worker's other jobs keep their turns."""
+"""Runs blocking calls on threads of their own, from where they can be stopped."""
 
 import threading
-from collections.abc import Callable, Generator
-from concurrent.futures import ThreadPoolExecutor, wait
-from typing import TypeVar
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, InvalidStateError, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from typing import Any, Generic, TypeVar
 
 import torch
 
 from alignd.errors import Unavailable
 
 T = TypeVar("T")
-P = TypeVar("P")
 
-_WAIT_SECONDS = 0.05
-_threads = ThreadPoolExecutor(8)
 _current = threading.local()
 
 
-def in_background(call: Callable[[], T], progress: P) -> Generator[P, None, T]:
-    """Yields `progress` until the call returns. Closing the generator sets the call's `stop_flag`."""
-    flag = torch.tensor(False)
+class Task(Generic[T]):
+    """A call on one of the executor's threads. Stopping it only asks: it ends at its next `raise_if_stopped`."""
 
-    def run() -> T:
-        _current.flag = flag
-        return call()
+    def __init__(self, threads: ThreadPoolExecutor, call: Callable[[], T]) -> None:
+        self.owes_progress = False
+        self.flag = torch.tensor(False)
+        self.stopped = Future[None]()
+        self.future = threads.submit(self._run, call)
 
-    future = _threads.submit(run)
-    try:
-        while not wait([future], _WAIT_SECONDS).done:
-            yield progress
-    finally:
-        future.cancel()
-        flag.fill_(True)
-    return future.result()
+    def stop(self) -> None:
+        self.future.cancel()
+        self.flag.fill_(True)
+        with suppress(InvalidStateError):
+            self.stopped.set_result(None)
+
+    def _run(self, call: Callable[[], T]) -> T:
+        _current.task = self
+        try:
+            return call()
+        finally:
+            _current.task = None
+
+
+def _task() -> Task[Any] | None:
+    return getattr(_current, "task", None)
 
 
 def stop_flag() -> torch.Tensor | None:
-    """One bool, which native code can watch."""
-    return getattr(_current, "flag", None)
+    """One bool that turns true when this thread's task is stopped, for native code to watch."""
+    task = _task()
+    return task.flag if task else None
 
 
 def raise_if_stopped() -> None:
-    if stop_flag():
+    if (task := _task()) and task.stopped.done():
         raise Unavailable("cancelled", "the request was cancelled")
+
+
+def result_unless_stopped(future: Future[T]) -> T:
+    """Waits for the future, or until this thread's task is stopped."""
+    if (task := _task()) and not future.done():
+        either: list[Future[Any]] = [future, task.stopped]
+        wait(either, return_when=FIRST_COMPLETED)
+    raise_if_stopped()
+    return future.result()
+
+
+@contextmanager
+def reporting_progress() -> Iterator[None]:
+    """Marks a stretch in which the task reports progress often, so that a long silence means that it is stuck."""
+    if task := _task():
+        task.owes_progress = True
+    try:
+        yield
+    finally:
+        if task:
+            task.owes_progress = False

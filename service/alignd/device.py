@@ -1,7 +1,10 @@
 """Where a worker computes, and what it does when a GPU fails."""
 
 import logging
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -19,6 +22,7 @@ _log = logging.getLogger("alignd.worker")
 FEWEST_GPU_CELLS = 5_000_000
 _ALIGNMENT = 256
 _FAULTS = ("CUDA error", "CUDA driver error", "cuDNN error", "CUDNN_STATUS", "CUBLAS_STATUS")
+_setting_threads = threading.Lock()
 
 Kernel = Callable[[Sequence[Tensor]], Sequence[Tensor]]
 
@@ -32,6 +36,18 @@ class Device:
     def describe(self) -> dict[str, str | None]:
         kernels = "cuda" if self.has_gpu_kernels else jit.load()
         return {"device": self.name, "kernels": kernels, "fallback": self.fallback}
+
+    @contextmanager
+    def computing(self) -> Iterator[None]:
+        """Waits at its end for the GPU work that was launched within, so that errors surface where they belong."""
+        if self.name == "cpu":
+            yield
+            return
+        with torch.cuda.device(self.name):
+            yield
+            done = torch.cuda.Event(blocking=True)  # type: ignore[no-untyped-call]
+            done.record()
+            done.synchronize()
 
     def run(self, kernel: Kernel, matrices: Sequence[Tensor], cells: int) -> Sequence[Tensor]:
         """The kernel's results, on the host. If the GPU has no room, it raises for a batch, which can be split."""
@@ -74,6 +90,18 @@ def _select(name: str) -> None:
         raise RuntimeError(f"torch {torch.__version__} was built without CUDA")
     torch.cuda.set_device(name)
     torch.ones(1, device=name).add(1).item()
+
+
+def use_threads(count: int) -> None:
+    """Sets how many threads torch's CPU ops use when this thread calls them, and leaves other threads as they are."""
+    with _setting_threads:
+        if torch.get_num_threads() == count:
+            return
+        # Torch also makes the count the default for new threads. Only another thread can read or restore that.
+        with ThreadPoolExecutor(1) as other:
+            default = other.submit(torch.get_num_threads).result()
+            torch.set_num_threads(count)
+            other.submit(torch.set_num_threads, default).result()
 
 
 def is_gpu_fault(error: BaseException) -> bool:

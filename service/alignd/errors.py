@@ -1,5 +1,7 @@
 """What can go wrong with a request. Each class carries its HTTP status."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from http import HTTPStatus
 from typing import Any, ClassVar
 
@@ -58,6 +60,29 @@ class Unavailable(AligndError):
 
 class Late(AligndError):
     status = 504
+
+
+class ApiError(Exception):
+    """A refused or failed call, as Python's callers get it from a client or an `Aligner`.
+
+    `code`, `detail` and `field` are those of the server's reply. With no reply, `status` is None and `code` says why.
+    """
+
+    def __init__(self, status: int | None, code: str, detail: str, field: str | None = None) -> None:
+        super().__init__(status, code, detail, field)
+        self.status, self.code, self.detail, self.field = status, code, detail, field
+
+    def __str__(self) -> str:
+        return f"{self.detail} ({self.code})"
+
+
+@contextmanager
+def as_api_errors() -> Iterator[None]:
+    """Raises what a client would raise, had the work been done by a server."""
+    try:
+        yield
+    except AligndError as error:
+        raise ApiError(error.status, error.code, error.detail, error.field) from None
 
 
 class StartError(Exception):

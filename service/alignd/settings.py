@@ -1,5 +1,6 @@
 """The server's settings. Each is also an ALIGND_* environment variable."""
 
+import os
 import re
 from typing import Annotated, Any, Literal
 
@@ -62,6 +63,12 @@ class Settings(BaseSettings, Limits):
         if real and len(real) < len(set(names)):
             raise ValueError("'none' cannot be combined with a model")
         return real
+
+    @classmethod
+    def choosing(cls, model: str | os.PathLike[str] | None, device: str) -> "Settings":
+        """The environment's settings, but for a model and a device that are not the defaults."""
+        given: dict[str, Any] = {} if model is None else {"model": [os.fspath(model)]}
+        return cls(**given, **({} if device == "auto" else {"device": str(device)}))
 
     @property
     def limits(self) -> Limits:

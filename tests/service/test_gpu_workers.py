@@ -17,8 +17,6 @@ from alignd.pool.layout import plan_workers
 from alignd.pool.work import Work
 from alignd.schemas.service import Limits
 from alignd.settings import Settings
-from alignd.speech.models.ctc import CtcModel
-from alignd.speech.models.streaming import stream_emissions
 from alignd.tasks.handler import QuickHandler
 from alignd_ops import BuildError, jit
 from alignd_ops.selfcheck import SelfCheckError
@@ -145,32 +143,6 @@ def test_paths_and_posteriors_come_back_from_the_gpu(gpu, rng, job, fields):
     (reply,) = gpu.handler.run_batch(batch)
     assert gpu.uploads == [1] and reply.status == 200
     assert [reply] == QuickHandler(Limits(), Device()).run_batch(batch)
-
-
-def test_windows_go_together_if_equal_and_split_when_memory_runs_out():
-    sizes = []
-
-    def network(input_values):
-        sizes.append(len(input_values))
-        if len(input_values) > 2:
-            raise torch.OutOfMemoryError
-        return SimpleNamespace(logits=input_values[:, ::320, None] * torch.arange(3))
-
-    def features(clips, **_):
-        return SimpleNamespace(to=lambda *_: {"input_values": torch.from_numpy(np.stack(clips))})
-
-    model = CtcModel.__new__(CtcModel)
-    vars(model).update(_network=network, _features=features, device=Device(), dtype=torch.float32, classes=3)
-    vars(model).update(rate=16000, stride=320, fewest_samples=1, vocabulary=SimpleNamespace(blank=0))
-    samples, heard = np.random.default_rng(0).standard_normal(16000 * 80, np.float32), []
-    for model.windows_at_once in (1, 8):
-        with pytest.raises(StopIteration) as finished:
-            steps = stream_emissions([samples], model, np.arange(3))
-            while True:
-                next(steps)
-        heard.append(finished.value.value)
-    assert sizes == [1] * 5 + [4, 2, 2, 1] and len(heard[0].best) == 4000
-    torch.testing.assert_close(*heard, rtol=0, atol=0)
 
 
 def test_small_work_stays_on_the_cpu(gpu):

@@ -7,7 +7,6 @@ import re
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import httpx
 import numpy as np
@@ -15,8 +14,6 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from alignd.api.server import is_open_to_others
-from alignd.pool.turns import Turns
-from alignd.pool.work import Progress, Reply
 from alignd.settings import Settings
 from tests.service.harness import Server, alignd, is_running, padded, refusal, send_raw, wait_for
 from tests.service.sounds import RATE, SAMPLE, SAMPLE_TEXT, encode
@@ -213,29 +210,6 @@ def test_a_short_clip_passes_long_ones(listener):
         assert metrics(listener)["alignd_queued_cost", "heavy"] > 0
     listener.wait_for_queue(0)
     assert metrics(listener)["alignd_audio_seconds_total",] - before == pytest.approx(1)
-
-
-def test_a_short_job_waits_for_one_step_of_a_long_one(monkeypatch):
-    clock, steps = [0.0], []
-    monkeypatch.setattr("alignd.pool.turns.time", SimpleNamespace(monotonic=lambda: clock[0]))
-
-    def job(name, windows):
-        yield Progress(0, windows)
-        for done in range(windows):
-            clock[0] += 2
-            steps.append(name)
-            yield Progress(done + 1, windows)
-        steps.append(name.upper())
-        return Reply(b"")
-
-    turns = Turns()
-    turns.add(0, job("l", 3))
-    list(turns.take())
-    for key, name in enumerate("abcd", 1):
-        turns.add(key, job(name, 1))
-    while turns:
-        list(turns.take())
-    assert "".join(steps) == "laAbBcCldDlL"  # and the long one is not starved
 
 
 def test_sigterm_drains():

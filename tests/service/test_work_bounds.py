@@ -7,11 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from alignd import background
+from alignd.background import Task
 from alignd.device import Device
 from alignd.pool.work import Defer, Work
 from alignd.schemas.service import Limits
 from alignd.tasks import decode
+from alignd.tasks.batching import run_in_slices
 from alignd.tasks.handler import QuickHandler
 from tests.service.harness import PATIENCE, encoded, refusal
 
@@ -83,12 +84,10 @@ def test_a_cancelled_beam_search_ends(monkeypatch):
         return found
 
     monkeypatch.setattr(decode, "ctc_beam_decode", held)
-    monkeypatch.setattr(background, "_threads", threads)
     work = Work("ctc/decode", "", json.dumps({**EMISSIONS, "beam_size": 100}).encode())
-    steps = QuickHandler(Limits(), Device()).run_steps(work)
-    while not began.is_set():
-        next(steps)
-    steps.close()
+    task = Task(threads, lambda: run_in_slices(decode.job(Device()), work, Limits(), lambda done, total: None))
+    assert began.wait(PATIENCE)
+    task.stop()
     closed.set()
     threads.shutdown()
     assert found == [[]]

@@ -1,6 +1,6 @@
 """Typed clients for every route."""
 
 from alignd.client.clients import AsyncClient, Client
-from alignd.client.exchange import ApiError
+from alignd.errors import ApiError
 
 __all__ = ["ApiError", "AsyncClient", "Client"]

@@ -11,25 +11,14 @@ from typing import Generic, TypeVar
 import httpx
 from pydantic import ValidationError
 
-from alignd.errors import quoted
+from alignd.errors import ApiError, quoted
+from alignd.inputs import NamedFile, OnProgress
 from alignd.schemas.service import Problem
 
 R = TypeVar("R")
-OnProgress = Callable[[float, float], object]
 
 _EVENTS = "text/event-stream"
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.25, 30.0
-
-
-class ApiError(Exception):
-    """`code`, `detail` and `field` are the server's. With no reply, `status` is None and `code` says why."""
-
-    def __init__(self, status: int | None, code: str, detail: str, field: str | None = None) -> None:
-        super().__init__(status, code, detail, field)
-        self.status, self.code, self.detail, self.field = status, code, detail, field
-
-    def __str__(self) -> str:
-        return f"{self.detail} ({self.code})"
 
 
 @dataclass(frozen=True)
@@ -39,7 +28,7 @@ class Call(Generic[R]):
     path: str
     parse: Callable[[bytes], R]
     body: bytes | None = None
-    files: Mapping[str, tuple[str, Path | bytes]] = field(default_factory=dict)
+    files: Mapping[str, NamedFile] = field(default_factory=dict)
     fields: Mapping[str, str] = field(default_factory=dict)
     progress: OnProgress | None = None
     streams: bool = False

@@ -3,24 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Literal, TypedDict
 
-from alignd.client.arrays import Array
-from alignd.schemas.audio import FileFormat
+from alignd.arrays import Array
+from alignd.inputs import TextOptions
 from alignd.schemas.wer import Missing, Normalizer, Scoring
 from alignd.schemas.wer_files import Format
-
-
-class TextOptions(TypedDict, total=False):
-    language: str | None
-    text_format: Literal["plain", "srt", "vtt", "textgrid"] | None
-    tier: str | None
-    strict: bool
-    markup: bool
-
-
-class AudioOptions(TextOptions, total=False):
-    model: str | None
-    channel: int | None
-    include: Sequence[Literal["tokens", "recognition"] | FileFormat]
 
 
 class CtcOptions(TypedDict, total=False):

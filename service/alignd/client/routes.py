@@ -1,17 +1,15 @@
 """Each route, as a function from its arguments to a call. The clients make these their methods."""
 
 import json
-import operator
-import os
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, TypeVar, Unpack, cast
 
 from pydantic import BaseModel
 
+from alignd.arrays import Array, as_base64, as_safetensors, is_array
 from alignd.client import options as opt
-from alignd.client.arrays import Array, as_base64, as_safetensors, as_wav, is_array
-from alignd.client.exchange import Call, OnProgress
+from alignd.client.exchange import Call
+from alignd.inputs import AudioOptions, File, OnProgress, audio_file, form_fields, is_file, named_file, transcript_file
 from alignd.schemas.align import AlignResult
 from alignd.schemas.audio import AudioResult, ElevenLabsResult
 from alignd.schemas.decode import DecodeResult
@@ -26,8 +24,6 @@ from alignd.schemas.wer_speakers import SpeakerFilesResult, SpeakersResult
 
 M = TypeVar("M", bound=BaseModel)
 
-# A path, a file's content, or its name and content.
-File = str | os.PathLike[str] | bytes | tuple[str, bytes]
 Emissions = Array | Sequence[Sequence[float]] | File
 Labels = Sequence[int] | Array
 Edges = Sequence[Sequence[float]] | Array
@@ -36,8 +32,6 @@ Groups = Sequence[str] | Mapping[str, str]
 Speakers = Mapping[str, str | Sequence[str]] | Sequence[Mapping[str, Any]]
 Items = Iterable[Mapping[str, Any]]
 
-_TRANSCRIPT_SUFFIXES = ".txt", ".lab", ".srt", ".vtt", ".textgrid"
-
 
 def align_audio(
     audio: File | Array,
@@ -45,21 +39,21 @@ def align_audio(
     *,
     sample_rate: int | None = None,
     progress: OnProgress | None = None,
-    **options: Unpack[opt.AudioOptions],
+    **options: Unpack[AudioOptions],
 ) -> Call[AudioResult]:
     """Times a transcript's words. A `str` as `text` is the transcript itself; a `Path` names its file.
 
     An array of samples needs `sample_rate`. `progress` is called with the seconds done and their total.
     """
-    files = {"audio": _audio(audio, sample_rate), "text": _transcript(text)}
-    return Call("v1/align/audio", AudioResult.model_validate_json, None, files, _fields(options), progress, True)
+    files = {"audio": audio_file(audio, sample_rate), "text": transcript_file(text)}
+    return Call("v1/align/audio", AudioResult.model_validate_json, None, files, form_fields(options), progress, True)
 
 
 def forced_alignment(
     audio: File | Array, text: File, *, sample_rate: int | None = None, progress: OnProgress | None = None
 ) -> Call[ElevenLabsResult]:
     """As `align_audio`, in ElevenLabs' shape."""
-    files = {"file": _audio(audio, sample_rate), "text": _transcript(text)}
+    files = {"file": audio_file(audio, sample_rate), "text": transcript_file(text)}
     return Call("v1/forced-alignment", ElevenLabsResult.model_validate_json, None, files, {}, progress, True)
 
 
@@ -115,8 +109,8 @@ def wer_files(
 ) -> Call[FilesResult]:
     """The error rate of two files, or of one that has a column for each side."""
     given = {"reference": reference, "hypothesis": hypothesis, "groups": groups}
-    files = {part: _file(file) for part, file in given.items() if file is not None}
-    return Call("v1/wer/files", FilesResult.model_validate_json, None, files, _fields(options))
+    files = {part: named_file(file) for part, file in given.items() if file is not None}
+    return Call("v1/wer/files", FilesResult.model_validate_json, None, files, form_fields(options))
 
 
 def wer_compare(
@@ -138,8 +132,8 @@ def wer_speakers_files(
     reference: File, hypothesis: File, **options: Unpack[opt.SpeakerOptions]
 ) -> Call[SpeakerFilesResult]:
     """cpWER of two STM or SegLST files."""
-    files = {"reference": _file(reference), "hypothesis": _file(hypothesis)}
-    return Call("v1/wer/speakers/files", SpeakerFilesResult.model_validate_json, None, files, _fields(options))
+    files = {"reference": named_file(reference), "hypothesis": named_file(hypothesis)}
+    return Call("v1/wer/speakers/files", SpeakerFilesResult.model_validate_json, None, files, form_fields(options))
 
 
 def align_batch(items: Items) -> Call[list[AlignResult | FailedItem]]:
@@ -204,16 +198,16 @@ def _post(job: str, result: type[M], body: Mapping[str, Any]) -> Call[M]:
 def _with_emissions(job: str, result: type[M], emissions: Any, rest: Mapping[str, Any]) -> Call[M]:
     if is_array(emissions):
         emissions = "emissions.safetensors", as_safetensors(emissions)
-    if not _is_file(emissions):
+    if not is_file(emissions):
         return _post(job, result, {"emissions": emissions, **rest})
     return Call(
-        f"v1/{job}", result.model_validate_json, None, {"emissions": _file(emissions)}, {"request": _json(rest)}
+        f"v1/{job}", result.model_validate_json, None, {"emissions": named_file(emissions)}, {"request": _json(rest)}
     )
 
 
 def _batch(job: str, result: type[M], items: Items) -> Call[list[M | FailedItem]]:
     def encoded(item: Mapping[str, Any]) -> Mapping[str, Any]:
-        if _is_file(item.get("emissions")):
+        if is_file(item.get("emissions")):
             raise TypeError("the emissions of a batch must be arrays or lists, not files")
         return {**item, "emissions": as_base64(item["emissions"])} if is_array(item.get("emissions")) else item
 
@@ -236,46 +230,3 @@ def _as_builtin(value: Any) -> Any:
     if isinstance(value, Sequence) and not isinstance(value, bytes):
         return list(value)
     raise TypeError(f"a {type(value).__name__} cannot be sent as JSON")
-
-
-def _fields(options: Mapping[str, Any]) -> dict[str, str]:
-    return {
-        name: ",".join(value) if isinstance(value, list | tuple) else str(value)
-        for name, value in options.items()
-        if value is not None
-    }
-
-
-def _is_file(value: object) -> bool:
-    match value:
-        case str() | os.PathLike() | bytes() | (str(), bytes()):
-            return True
-    return False
-
-
-def _file(file: File) -> tuple[str, Path | bytes]:
-    """A regular file is streamed. A pipe is read now, since a second attempt could not read it again."""
-    if isinstance(file, bytes):
-        return "file", file
-    if isinstance(file, tuple):
-        return file
-    path = Path(file)
-    return path.name.encode(errors="replace").decode(), path if path.is_file() else path.read_bytes()
-
-
-def _audio(audio: Any, rate: int | None) -> tuple[str, Path | bytes]:
-    if not is_array(audio):
-        if rate is not None:
-            raise ValueError("sample_rate goes only with an array of samples; a file states its own")
-        return _file(("audio", audio) if isinstance(audio, bytes) else audio)
-    if rate is None or rate <= 0:
-        raise ValueError("an array of samples needs its sample_rate")
-    return "audio.wav", as_wav(audio, operator.index(rate))
-
-
-def _transcript(text: File) -> tuple[str, Path | bytes]:
-    if not isinstance(text, str):
-        return _file(text)
-    if text.lower().endswith(_TRANSCRIPT_SUFFIXES) and os.path.isfile(text):
-        raise ValueError(f"a str is the transcript itself; to send the file, give Path({text!r})")
-    return "text", text.encode()

@@ -8,11 +8,10 @@ from alignd.errors import AligndError, Unavailable
 from alignd.pool.meters import Meters
 from alignd.pool.slot import Slot, WorkerSpec
 from alignd.pool.ticket import Ticket
-from alignd.pool.work import Reply
+from alignd.pool.work import MOST_HEAVY_JOBS, MOST_LONG_JOBS, MOST_SHORT_JOBS, Reply
 
 _BATCH_ITEMS = 64
 _BATCH_BYTES = 2 << 20
-_HEAVY_JOBS_OF_A_KIND = 4
 # About two minutes of audio.
 _LONG_CELLS = 8 * 10**10
 _MOST_WORKERS_LOST_ALONE = 3
@@ -30,6 +29,7 @@ class Lane:
         self._dispatch_due = False
         self._defer = on_defer
         self._restarts, self._batch_size = meters.restarts.labels(name), meters.batch_size
+        self._model_batch_size = meters.model_batch_size
         self.slots = [Slot(spec, self) for spec in specs]
         meters.ready.labels(name).set_function(lambda: sum(slot.state == "ready" for slot in self.slots))
         meters.queued.labels(name).set_function(lambda: sum(ticket.cost for ticket in self._queue))
@@ -89,13 +89,16 @@ class Lane:
     def _take_jobs(self, slot: Slot, share: int) -> list[Ticket]:
         """Short jobs have places of their own, so they pass long ones that wait."""
         held = list(slot.running.values())
+        long = sum(map(_is_long, held))
+        places = {True: MOST_LONG_JOBS - long, False: MOST_SHORT_JOBS - (len(held) - long)}
+        most = min(len(held) + share, MOST_HEAVY_JOBS, *(ticket.company for ticket in held))
         for ticket in self._queue:
-            if len(held) >= min(
-                len(slot.running) + share, 2 * _HEAVY_JOBS_OF_A_KIND, *(t.company for t in (*held, ticket))
-            ):
+            if len(held) >= min(most, ticket.company):
                 break
-            if sum(_is_long(other) == _is_long(ticket) for other in held) < _HEAVY_JOBS_OF_A_KIND:
+            if places[_is_long(ticket)] > 0:
+                places[_is_long(ticket)] -= 1
                 held.append(ticket)
+                most = min(most, ticket.company)
         for ticket in (taken := held[len(slot.running) :]):
             self._queue.remove(ticket)
         return taken
@@ -103,6 +106,10 @@ class Lane:
     def on_defer(self, ticket: Ticket) -> None:
         if not ticket.reply.done():
             self._defer(ticket)
+
+    def on_model_calls(self, batch_sizes: Sequence[int]) -> None:
+        for size in batch_sizes:
+            self._model_batch_size.observe(size)
 
     def on_loss(self, tickets: Sequence[Ticket]) -> None:
         """Every job is a pure function of its request, so lost work runs again, in halves."""

@@ -10,6 +10,9 @@ class Meters:
         self.registry = registry = CollectorRegistry()
         sizes = (1, 2, 4, 8, 16, 32, 64)
         self.batch_size = Histogram("alignd_batch_size", "Requests in a quick batch", registry=registry, buckets=sizes)
+        self.model_batch_size = Histogram(
+            "alignd_model_batch_size", "Windows of audio in a model call", registry=registry, buckets=sizes
+        )
         self.restarts = Counter("alignd_worker_restarts", "Workers that were replaced", ["lane"], registry=registry)
         self.ready = Gauge("alignd_workers_ready", "Warm workers", ["lane"], registry=registry)
         self.queued = Gauge("alignd_queued_cost", "Estimated work that waits, in cells", ["lane"], registry=registry)

@@ -36,6 +36,8 @@ class Owner(Protocol):
 
     def on_defer(self, ticket: Ticket) -> None: ...
 
+    def on_model_calls(self, batch_sizes: Sequence[int]) -> None: ...
+
     def on_loss(self, tickets: Sequence[Ticket]) -> None: ...
 
     def on_failed_restart(self) -> None: ...
@@ -50,7 +52,7 @@ class Slot:
         self.started: asyncio.Future[None] = asyncio.Future()
         self._owner = owner
         self._process = self._spawn()
-        self._last_heard = time.monotonic()
+        self._last_frame_time = time.monotonic()
         self._tasks = [asyncio.create_task(self._keep_filled()), asyncio.create_task(self._end_when_stuck())]
 
     @property
@@ -60,7 +62,7 @@ class Slot:
     def run(self, tickets: Sequence[Ticket]) -> None:
         now = time.monotonic()
         if not self.running:
-            self._last_heard = now
+            self._last_frame_time = now
         for ticket in tickets:
             self.running[ticket.id], ticket.began = ticket, now
         items = [(t.id, len(t.work.data), t.work.job, t.work.content_type, t.work.path) for t in tickets]
@@ -86,10 +88,10 @@ class Slot:
         interval = min(self.spec.stopped_seconds / 4, 1)
         stopped = silent = 0.0
         while True:
-            heard = self._last_heard
+            last = self._last_frame_time
             await asyncio.sleep(interval)
             stopped = stopped + interval if self._process.is_stopped() else 0
-            silent = silent + interval if self.running and heard == self._last_heard else 0
+            silent = silent + interval if self.running and last == self._last_frame_time else 0
             if stopped > self.spec.stopped_seconds or silent > self.spec.silent_seconds:
                 _log.warning("worker %d has been stuck for %.0f s", self.pid, max(stopped, silent))
                 self._process.kill()
@@ -99,7 +101,7 @@ class Slot:
         delay, failed_starts = 0.0, 0
         while True:
             began = time.monotonic()
-            failure = await self._listen()
+            failure = await self._read_frames()
             was_ready, self.state = self.state == "ready", "dead"
             lost, self.running = list(self.running.values()), {}
             self._owner.on_loss(lost)
@@ -126,7 +128,7 @@ class Slot:
                 self._owner.on_failed_restart()
                 await asyncio.sleep(_LONGEST_DELAY_SECONDS)
 
-    async def _listen(self) -> str | None:
+    async def _read_frames(self) -> str | None:
         """Handles the worker's frames until it ends, and returns its reason if it gave one."""
         try:
             reader = await self._process.connect()
@@ -137,8 +139,11 @@ class Slot:
         return str(frame.header["detail"])
 
     def _handle(self, frame: frames.Frame) -> None:
-        header, self._last_heard = frame.header, time.monotonic()
+        header, self._last_frame_time = frame.header, time.monotonic()
+        if frame.kind == "alive":
+            return
         if frame.kind == "progress":
+            self._owner.on_model_calls(header["batch_sizes"])
             if report := self.running[header["id"]].on_progress:
                 report(Progress(header["done"], header["total"]))
             return

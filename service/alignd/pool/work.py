@@ -1,12 +1,17 @@
 """What the pool carries, and what it asks of the code in a worker."""
 
 import io
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from typing import Any, BinaryIO, NamedTuple, Protocol
 
 import orjson
 
 from alignd.errors import PROBLEM_TYPE, AligndError
+
+# A heavy worker holds many short jobs at once, so that their windows can share model calls, but few long ones.
+MOST_LONG_JOBS, MOST_SHORT_JOBS = 4, 60
+MOST_HEAVY_JOBS = MOST_LONG_JOBS + MOST_SHORT_JOBS
 
 
 class Work(NamedTuple):
@@ -55,9 +60,6 @@ class Progress(NamedTuple):
     total: float
 
 
-Steps = Generator[Progress, None, Reply]
-
-
 class WorkerFault(BaseException):
     """The process is no longer fit to serve. It ends, and its work runs again on another."""
 
@@ -70,5 +72,19 @@ class Handler(Protocol):
     def run_batch(self, batch: Sequence[Work]) -> Sequence[Reply | Defer]:
         """On the quick lane."""
 
-    def run_steps(self, work: Work) -> Steps:
-        """On the heavy lane. Other jobs run, and this one can be closed, whenever it yields."""
+
+class RunningJob(Protocol):
+    future: Future[Reply]
+    owes_progress: bool
+    """Whether it now reports progress often, so that silence means that it is stuck."""
+
+    def stop(self) -> None:
+        """Asks it to end soon."""
+
+
+class HeavyHandler(Handler, Protocol):
+    def start(self, work: Work, progress: Callable[[float, float], object]) -> RunningJob:
+        """Starts the job on another thread, which calls `progress` with what is done and its total."""
+
+    def take_batch_sizes(self) -> list[int]:
+        """The clips in each model call since this was last asked."""

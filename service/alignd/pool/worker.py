@@ -10,14 +10,16 @@ import signal
 import socket
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, NoReturn
 
 from alignd.errors import HungUp, StartError
 from alignd.logs import configure_logging
 from alignd.pool import frames
-from alignd.pool.turns import Turns
-from alignd.pool.work import Defer, Handler, Reply, Work, WorkerFault
+from alignd.pool.work import Defer, Handler, HeavyHandler, Reply, RunningJob, Work, WorkerFault
 
 _log = logging.getLogger("alignd.worker")
 _HEAVY_NICENESS = 10
@@ -30,17 +32,20 @@ class _Front:
     def __init__(self, descriptor: int) -> None:
         self._socket = socket.socket(fileno=descriptor)
         self._socket.set_inheritable(False)
+        self._sending = threading.Lock()
         self._incoming = select.poll()
         self._incoming.register(descriptor, select.POLLIN)
 
-    def has_frame(self) -> bool:
-        return bool(self._incoming.poll(0))
+    def has_frame(self, seconds: float) -> bool:
+        return bool(self._incoming.poll(1000 * seconds))
 
     def receive(self) -> frames.Frame:
         return frames.receive(self._socket)
 
     def send(self, kind: str, header: dict[str, Any], parts: Sequence[bytes | memoryview] = ()) -> None:
-        self._socket.sendall(b"".join(frames.encode(kind, header, parts)))
+        data = b"".join(frames.encode(kind, header, parts))
+        with self._sending:
+            self._socket.sendall(data)
 
     def send_results(self, replies: dict[int, Reply]) -> None:
         items = [(key, len(reply.body), *reply[1:]) for key, reply in replies.items()]
@@ -79,27 +84,52 @@ def _serve_batches(front: _Front, handler: Handler) -> NoReturn:
             front.send_results(replies)
 
 
-def _serve_in_turns(front: _Front, handler: Handler) -> NoReturn:
-    turns = Turns()
-    while True:
-        while not turns or front.has_frame():
-            frame = front.receive()
-            if frame.kind == "run":
+class _LongJobs:
+    """A heavy worker's loop. The jobs run on their own threads, and send their progress and results from there."""
+
+    def __init__(self, front: _Front, handler: HeavyHandler) -> None:
+        self._front, self._handler = front, handler
+        self._running: dict[int, RunningJob] = {}
+
+    def serve(self, heartbeat_seconds: float) -> NoReturn:
+        while True:
+            if not self._front.has_frame(heartbeat_seconds):
+                jobs = list(self._running.values())
+                # A long native call is silent but well. A job that owes progress must give its own signs of life.
+                if jobs and not any(job.owes_progress for job in jobs):
+                    self._front.send("alive", {})
+            elif (frame := self._front.receive()).kind == "run":
                 for key, work in _work_in(frame).items():
-                    turns.add(key, handler.run_steps(work))
-            elif turns.cancel(frame.header["id"]):
-                front.send_results({frame.header["id"]: Reply.of_error(HungUp())})
-        for key, outcome in turns.take():
-            if isinstance(outcome, Reply):
-                front.send_results({key: outcome})
-            else:
-                front.send("progress", {"id": key, "done": outcome.done, "total": outcome.total})
+                    self._running[key] = job = self._handler.start(work, partial(self._report, key))
+                    job.future.add_done_callback(partial(self._finish, key))
+            elif cancelled := self._running.get(frame.header["id"]):
+                cancelled.stop()
+
+    def _report(self, key: int, done: float, total: float) -> None:
+        sizes = self._handler.take_batch_sizes()
+        self._front.send("progress", {"id": key, "done": done, "total": total, "batch_sizes": sizes})
+
+    def _finish(self, key: int, outcome: Future[Reply]) -> None:
+        del self._running[key]
+        with _ending_on_faults():
+            self._front.send_results({key: Reply.of_error(HungUp()) if outcome.cancelled() else outcome.result()})
+
+
+@contextmanager
+def _ending_on_faults() -> Iterator[None]:
+    try:
+        yield
+    except WorkerFault as fault:
+        _log.error("this worker is ending, to be replaced: %s", fault)
+        _exit()
+    except (EOFError, ConnectionError):
+        _exit()
 
 
 def _serve(front: _Front) -> None:
     start = front.receive().header
     try:
-        handler: Handler = pkgutil.resolve_name(start["entry"])(start["heavy"], start["device"], start["config"])
+        handler = pkgutil.resolve_name(start["entry"])(start["heavy"], start["device"], start["config"])
     except Exception as error:
         if not isinstance(error, StartError):
             _log.exception("a worker failed to start")
@@ -110,7 +140,7 @@ def _serve(front: _Front) -> None:
     front.send("ready", handler.describe())
     if start["heavy"]:
         _lower_priority()
-        _serve_in_turns(front, handler)
+        _LongJobs(front, handler).serve(min(start["silent_seconds"] / 4, 1))
     _serve_batches(front, handler)
 
 
@@ -132,13 +162,8 @@ def main() -> None:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGCONT)
     front = _Front(int(sys.argv[1]))
     threading.Thread(target=front.exit_when_closed, daemon=True).start()
-    try:
+    with _ending_on_faults():
         _serve(front)
-    except WorkerFault as fault:
-        _log.error("this worker is ending, to be replaced: %s", fault)
-        _exit()
-    except (EOFError, ConnectionError):
-        _exit()
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, PositiveFloat, PositiveInt
 
+from alignd.errors import check_limit
 from alignd.schemas.base import Request, Result
 
 T = TypeVar("T")
@@ -51,6 +52,9 @@ class Limits(BaseModel):
     max_queue_requests: PositiveInt = 2048
     max_queue_bytes: PositiveInt = 8 << 30
     max_queue_cells: PositiveInt = 2 * 10**13
+
+    def check_cells(self, cells: int) -> None:
+        check_limit(cells, self.max_cells, "too_much_work", "cells of work")
 
 
 class ModelInfo(Result):

@@ -3,25 +3,25 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Generic, Protocol, TypeVar
 
 import orjson
 
-from alignd.background import in_background
+from alignd.background import raise_if_stopped
 from alignd.device import is_gpu_fault
 from alignd.errors import AligndError, TooLarge, check_limit, internal_error
+from alignd.inputs import OnProgress
 from alignd.logs import where
-from alignd.pool.work import Defer, Progress, Reply, Steps, Work, WorkerFault
+from alignd.pool.work import Defer, Reply, Work, WorkerFault
 from alignd.schemas.base import validate
 from alignd.schemas.service import AnyBatch, Limits
 from alignd_ops.native import is_out_of_memory
 
 _log = logging.getLogger("alignd.worker")
 
-# Some tens of milliseconds: the most that a request may take on the quick lane, and a heavy batch in one turn.
+# Some tens of milliseconds: the most that a request may take on the quick lane, and one slice of a heavy batch.
 QUICK_CELLS = 10**8
-_ITEMS_PER_TURN = 256
+_ITEMS_PER_SLICE = 256
 CELLS_PER_REPLY_VALUE = 100
 
 Outcome = dict[str, Any] | AligndError
@@ -77,7 +77,7 @@ class _Request(Generic[P]):
             yield self.cells
 
     def _check(self, cells: int, values: int) -> None:
-        check_cells(cells, self._limits)
+        self._limits.check_cells(cells)
         check_limit(values, self._limits.max_reply_values, "reply_too_large", "values that the reply may need")
 
     def reply(self) -> Reply:
@@ -101,16 +101,15 @@ def run_together(job: BatchJob[P], batch: Sequence[Work], limits: Limits) -> lis
     return [request.reply() if isinstance(request, _Request) else request for request in admitted]
 
 
-def run_in_turns(job: BatchJob[P], work: Work, limits: Limits) -> Steps:
+def run_in_slices(job: BatchJob[P], work: Work, limits: Limits, progress: OnProgress) -> Reply:
+    """Runs one long request, which can be stopped between slices of its items."""
     request = _Request(job, work, limits)
-    total = len(request.outcomes)
-    for count, _ in enumerate(request.prepare(), 1):
-        if count % _ITEMS_PER_TURN == 0:
-            yield Progress(0, total)
-    for indices in _turns(request.prepared):
-        yield (progress := Progress(indices[0], total))
-        items = [request.prepared.pop(index) for index in indices]
-        outcomes = yield from in_background(partial(_compute, job, items), progress)
+    for _ in request.prepare():
+        raise_if_stopped()
+    for indices in _slices(request.prepared):
+        raise_if_stopped()
+        progress(indices[0], len(request.outcomes))
+        outcomes = _compute(job, [request.prepared.pop(index) for index in indices])
         for index, outcome in zip(indices, outcomes, strict=True):
             request.outcomes[index] = outcome
     return request.reply()
@@ -124,16 +123,16 @@ def _admit(job: BatchJob[P], work: Work, limits: Limits) -> _Request[P] | Reply 
         return Reply.of_error(as_error(error))
 
 
-def _turns(items: dict[int, P]) -> list[list[int]]:
-    turns: list[list[int]] = []
+def _slices(items: dict[int, P]) -> list[list[int]]:
+    slices: list[list[int]] = []
     cells = 0
     for index, item in items.items():
         cells += item.cells
-        if not turns or cells > QUICK_CELLS or len(turns[-1]) == _ITEMS_PER_TURN:
-            turns.append([])
+        if not slices or cells > QUICK_CELLS or len(slices[-1]) == _ITEMS_PER_SLICE:
+            slices.append([])
             cells = item.cells
-        turns[-1].append(index)
-    return turns
+        slices[-1].append(index)
+    return slices
 
 
 def _compute(job: BatchJob[P], items: Sequence[P]) -> list[Outcome]:
@@ -158,10 +157,6 @@ def as_error(error: Exception) -> AligndError:
         return TooLarge("out_of_memory", "this request needs more memory than the worker can get")
     _log.error("a request failed: %s", where(error))
     return internal_error()
-
-
-def check_cells(cells: int, limits: Limits) -> None:
-    check_limit(cells, limits.max_cells, "too_much_work", "cells of work")
 
 
 def check_memory(size: float, limits: Limits, field: str) -> None:

@@ -1,16 +1,24 @@
 """A worker's entry point: it loads the kernels and models, and sends each request to its job."""
 
-from collections.abc import Sequence
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
-from alignd.device import Device, open_device
-from alignd.pool.work import Defer, Reply, Steps, Work
+from alignd.background import Task
+from alignd.device import Device, open_device, use_threads
+from alignd.inputs import OnProgress
+from alignd.pool.work import MOST_HEAVY_JOBS, Defer, Reply, Work
 from alignd.schemas.service import Limits
 from alignd.settings import Settings
 from alignd.tasks import align, decode, edit_distance, graph, score, wer, wer_compare, wer_files, wer_speakers
-from alignd.tasks.batching import BatchJob, as_error, run_in_turns, run_together
+from alignd.tasks.batching import BatchJob, as_error, run_in_slices, run_together
 from alignd.tasks.warm_up import check_known_answers
 
+# Jobs that are not audio gain nothing from company, and each may take gigabytes.
+_MOST_OTHER_JOBS = 8
 _HOST_JOBS: dict[str, BatchJob[Any]] = {
     "edit-distance": edit_distance.JOB,
     "wer": wer.JOB,
@@ -47,36 +55,46 @@ class QuickHandler:
             )
         return [outcomes[index] for index in range(len(batch))]
 
-    def run_steps(self, work: Work) -> Steps:
-        try:
-            return (yield from self._steps(work))
-        except Exception as error:
-            return Reply.of_error(as_error(error))
-
-    def _steps(self, work: Work) -> Steps:
-        return run_in_turns(self._jobs[work.job.removesuffix("/batch")], work, self._limits)
-
 
 class HeavyHandler(QuickHandler):
-    """It imports what audio needs, which quick workers are spared."""
+    """Runs each job on a thread of its own. It imports what audio needs, which quick workers are spared."""
 
     def __init__(self, settings: Settings, device: Device) -> None:
+        from alignd.speech.aligner import Aligner
         from alignd.speech.models.registry import Models
 
         super().__init__(settings.limits, device)
-        self._models = Models(settings.model, device, settings.precision)
+        self._aligner = Aligner(Models(settings.model, device, settings.precision))
+        self._aligner.limits = settings.limits
+        self._aligner.models.load_all()
+        self._batch_sizes: deque[int] = deque()
+        self._taking = threading.Lock()
+        self._aligner.models.runner.on_call = self._batch_sizes.append
+        # Audio jobs leave the cores to the runner, and the others use them all. A thread keeps its setting.
+        self._audio_threads = ThreadPoolExecutor(MOST_HEAVY_JOBS, "alignd-audio", use_threads, (1,))
+        self._other_threads = ThreadPoolExecutor(_MOST_OTHER_JOBS, "alignd-job")
 
     def describe(self) -> dict[str, Any]:
-        return {**super().describe(), "models": self._models.describe()}
+        return {**super().describe(), "models": self._aligner.models.describe()}
 
-    def _steps(self, work: Work) -> Steps:
+    def start(self, work: Work, progress: OnProgress) -> Task[Reply]:
         from alignd.tasks import audio
 
-        return (
-            audio.run(work, self._models, self._limits)
-            if work.job in ("align/audio", "forced-alignment")
-            else super()._steps(work)
-        )
+        if work.job in ("align/audio", "forced-alignment"):
+            return Task(self._audio_threads, partial(_reply_of, audio.run, work, self._aligner, progress))
+        job = self._jobs[work.job.removesuffix("/batch")]
+        return Task(self._other_threads, partial(_reply_of, run_in_slices, job, work, self._limits, progress))
+
+    def take_batch_sizes(self) -> list[int]:
+        with self._taking:
+            return [self._batch_sizes.popleft() for _ in range(len(self._batch_sizes))]
+
+
+def _reply_of(run: Callable[..., Reply], *arguments: Any) -> Reply:
+    try:
+        return run(*arguments)
+    except Exception as error:
+        return Reply.of_error(as_error(error))
 
 
 def create(heavy: bool, device_name: str, config: dict[str, Any]) -> QuickHandler:

@@ -16,7 +16,7 @@ from alignd.schemas.base import R, validate
 from alignd.schemas.service import Limits
 from alignd.schemas.wer import Method
 from alignd.scoring import whisper
-from alignd.tasks.batching import QUICK_CELLS, BatchJob, check_cells
+from alignd.tasks.batching import QUICK_CELLS, BatchJob
 
 Json = dict[str, Any]
 
@@ -85,7 +85,7 @@ class Upload(NamedTuple):
 
         def run() -> Json:
             task = parse()
-            check_cells(cells + task.cells, limits)
+            limits.check_cells(cells + task.cells)
             return task.run()
 
         return Task(cells, run)

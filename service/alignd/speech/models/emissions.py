@@ -32,6 +32,9 @@ class Emissions(NamedTuple):
     def join(cls, pieces: Sequence["Emissions"]) -> "Emissions":
         return pieces[0] if len(pieces) == 1 else cls(*map(torch.cat, zip(*pieces, strict=True)))
 
+    def frames(self, start: int, stop: int | None) -> "Emissions":
+        return Emissions(*(part[start:stop] for part in self))
+
     def cpu(self) -> "Emissions":
         return Emissions(*(part.cpu() for part in self))
 

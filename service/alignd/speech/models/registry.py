@@ -1,50 +1,68 @@
-"""The models that a server was started with."""
+"""The models that an `Aligner` may use, and the runner of their device."""
 
 import logging
 import re
+import threading
 from typing import Any
 
-from alignd.device import Device
+import torch
+
+from alignd.device import Device, open_device
 from alignd.errors import Invalid, StartError, Unavailable, quoted
-from alignd.settings import DEFAULT_MODEL
+from alignd.pool.cpus import usable_cpus
+from alignd.pool.gpus import chosen_gpus
+from alignd.settings import DEFAULT_MODEL, Settings
 from alignd.speech.models.ctc import CtcModel
+from alignd.speech.models.runner import Runner
 
 _log = logging.getLogger("alignd.model")
 _PATH_OR_URL = re.compile(r"\w+://\S+|(?<![\w.-])/[^\s'\"]+")
 
 
 class Models:
-    def __init__(self, names: list[str] | None, device: Device, precision: str) -> None:
-        """None asks for the default model, whose failure is kept to tell callers. Any other's stops the start."""
+    """Each model is loaded when it is first asked for. A failure to load is kept, and told to every later caller."""
+
+    def __init__(self, names: list[str] | None, device: Device, precision: str = "auto") -> None:
+        """With `names` None there is the default model."""
+        self.device = device
+        self.runner = Runner(device, min(torch.get_num_threads(), usable_cpus()))
+        self._names, self._is_default = [DEFAULT_MODEL] if names is None else names, names is None
+        self._precision = precision
         self._loaded: dict[str, CtcModel] = {}
-        self._failure: str | None = None
-        for name in [DEFAULT_MODEL] if names is None else names:
-            try:
-                self._loaded[name] = CtcModel(name, device, precision)
-            except Exception as error:
-                cause = (str(error).strip() or type(error).__name__).splitlines()[0]
-                if names is not None:
-                    raise StartError(f"cannot load the model {name}: {cause}") from error
-                _log.warning("cannot load %s, so audio will not be aligned: %s", name, cause)
-                self._failure = _PATH_OR_URL.sub("…", cause)
+        self._failures: dict[str, str] = {}
+        self._lock = threading.Lock()
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Models":
+        """On the first of the devices that the settings choose."""
+        name, *_ = chosen_gpus(settings.device) or ["cpu"]
+        return cls(settings.model, open_device(name, required=settings.device != "auto"), settings.precision)
 
     def get(self, name: str | None) -> CtcModel:
-        if self._failure:
-            raise Unavailable("model_unavailable", f"the model {DEFAULT_MODEL} could not be loaded: {self._failure}")
-        if not self._loaded:
-            raise Unavailable("model_unavailable", "the server was started with --model none")
-        if name is None:
-            return next(iter(self._loaded.values()))
-        if name not in self._loaded:
-            raise Invalid(
-                "unknown_model", f"the server has no model {quoted(name)}; /v1/info lists its models", "model"
-            )
+        """By default the first."""
+        if not self._names:
+            raise Unavailable("model_unavailable", "alignd was started with --model none")
+        if name is not None and name not in self._names:
+            raise Invalid("unknown_model", f"there is no model {quoted(name)}, only {', '.join(self._names)}", "model")
+        name = name or self._names[0]
+        self._load(name)
+        if name in self._failures:
+            raise Unavailable("model_unavailable", f"cannot load the model {name}: {self._failures[name]}")
         return self._loaded[name]
 
+    def load_all(self) -> None:
+        """Loads every model now, as a server does. Only the default one may fail without stopping the start."""
+        for name in self._names:
+            self._load(name)
+            if cause := self._failures.get(name):
+                if not self._is_default:
+                    raise StartError(f"cannot load the model {name}: {cause}")
+                _log.warning("cannot load %s, so audio will not be aligned: %s", name, cause)
+                self._failures[name] = _PATH_OR_URL.sub("…", cause)  # callers will see it
+
     def describe(self) -> list[dict[str, Any]]:
-        if self._failure:
-            return [{"name": DEFAULT_MODEL, "state": "failed", "detail": self._failure}]
-        return [
+        failed = [{"name": name, "state": "failed", "detail": cause} for name, cause in self._failures.items()]
+        return failed + [
             {
                 "name": name,
                 "state": "ready",
@@ -54,3 +72,11 @@ class Models:
             }
             for name, model in self._loaded.items()
         ]
+
+    def _load(self, name: str) -> None:
+        with self._lock:
+            if name not in self._loaded and name not in self._failures:
+                try:
+                    self._loaded[name] = CtcModel(name, self.device, self._precision)
+                except Exception as error:
+                    self._failures[name] = (str(error).strip() or type(error).__name__).splitlines()[0]

@@ -1,57 +1,90 @@
-"""Runs a model over a recording of any length, in bounded memory."""
+"""Runs any acoustic model over a recording of any length, in bounded memory."""
 
-from collections.abc import Generator, Iterable, Iterator
-from itertools import groupby, islice
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future
+from contextlib import closing
 from typing import Any
 
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
+from alignd.background import result_unless_stopped
 from alignd.speech.audio.decoding import Samples, bad_audio
 from alignd.speech.audio.silence import SilenceCutter
-from alignd.speech.audio.windows import Window, windows
-from alignd.speech.models.ctc import CtcModel
+from alignd.speech.audio.windows import windows
 from alignd.speech.models.emissions import Emissions
+from alignd.speech.models.protocol import AcousticModel
+from alignd.speech.models.runner import Runner
 
-# The score of anything but the blank, in silence that the model did not hear.
+# The score of every class but that of silence, in the pauses that are kept from the model.
 _IN_SILENCE = -30.0
 
 
+def stream_logits(chunks: Iterable[Samples], model: AcousticModel, runner: Runner) -> Generator[Tensor, None, None]:
+    """The recording's logits, frames × classes, a window at a time and on the model's device.
+
+    It decodes far enough ahead to fill the runner's calls and the next one. Closing it withdraws those windows.
+    """
+    pending: deque[tuple[Future[Tensor], slice]] = deque()
+
+    def first() -> Tensor:
+        logits = result_unless_stopped(pending[0][0])
+        return logits[pending.popleft()[1]]
+
+    try:
+        for index, window in enumerate(windows(chunks, model.rate, model.stride)):
+            if (count := len(window.samples)) < model.fewest_samples:
+                needs = f"the model needs at least {model.fewest_samples}"
+                raise bad_audio(f"the audio is {count} samples at {model.rate} Hz, and {needs}")
+            pending.append((runner.submit(model, window.samples, is_first=index == 0), window.keep))
+            most_ahead = (runner.most_calls + 1) * max(model.batch_samples // count, 1)
+            while pending and (len(pending) > most_ahead or pending[0][0].done()):
+                yield first()
+        while pending:
+            yield first()
+    finally:
+        for logits, _ in pending:
+            logits.cancel()
+
+
 def stream_emissions(
-    chunks: Iterable[Samples], model: CtcModel, columns: NDArray[Any]
-) -> Generator[int, None, Emissions]:
-    """Yields the frames so far before each run of the model."""
+    chunks: Iterable[Samples],
+    model: AcousticModel,
+    runner: Runner,
+    columns: NDArray[Any],
+    silence_class: int,
+    progress: Callable[[float], object] = lambda seconds: None,
+) -> Emissions:
+    """The recording's emissions for the classes in `columns`, on the model's device.
+
+    Long silences are kept from the model, and their frames go to `silence_class`. `progress` is told the seconds done.
+    """
     cutter = SilenceCutter(model.rate, model.stride)
     pieces: list[Emissions] = []
     frames = 0
-    for batch in _batches(windows(cutter.cut(chunks), model.rate, model.stride), model.windows_at_once):
-        if (count := len(batch[0].samples)) < model.fewest_samples:
-            needs = f"the model needs at least {model.fewest_samples}"
-            raise bad_audio(f"the audio is {count} samples at {model.rate} Hz, and {needs}")
-        yield frames and frames + cutter.frames_cut
-        for window, logits in zip(batch, model.emissions([window.samples for window in batch]), strict=True):
-            pieces.append(Emissions.of(logits[window.keep], columns))
-            frames += len(pieces[-1].best)
-    heard = Emissions.join(pieces)
-    if not heard.best.isfinite().all():
+    with closing(stream_logits(cutter.cut(chunks), model, runner)) as stream:
+        for logits in stream:
+            pieces.append(Emissions.of(logits, columns))
+            frames += len(logits)
+            progress((frames + cutter.frames_cut) * model.stride / model.rate)
+    emissions, cuts = Emissions.join(pieces), cutter.cuts
+    if not emissions.best.isfinite().all():
         raise bad_audio("the model gives no finite scores for this audio")
     if not cutter.peak:  # what a model makes of nothing but zeros means nothing
-        heard, cutter.cuts = Emissions(*(part[:0] for part in heard)), {0: frames + cutter.frames_cut}
-    return _restore_silence(heard, cutter.cuts, model, columns)
+        emissions, cuts = emissions.frames(0, 0), {0: frames + cutter.frames_cut}
+    if not cuts:
+        return emissions
+    silence = emissions.relative.new_full((1, logits.shape[1]), _IN_SILENCE)
+    silence[0, silence_class] = 0
+    return _with_silences(emissions, cuts, Emissions.of(silence, columns))
 
 
-def _batches(stream: Iterator[Window], size: int) -> Iterator[list[Window]]:
-    """Only windows of equal length go together, since padding changes what a model hears."""
-    while some := list(islice(stream, size)):
-        yield from (list(same) for _, same in groupby(some, lambda window: len(window.samples)))
-
-
-def _restore_silence(heard: Emissions, cuts: dict[int, int], model: CtcModel, columns: NDArray[Any]) -> Emissions:
-    logits = heard.relative.new_full((1, model.classes), _IN_SILENCE)
-    logits[0, model.vocabulary.blank] = 0
-    silent, pieces, start = Emissions.of(logits, columns), [], 0
+def _with_silences(emissions: Emissions, cuts: dict[int, int], silent_frame: Emissions) -> Emissions:
+    pieces, start = [], 0
     for place, count in cuts.items():
-        pieces.append(Emissions(*(part[start:place] for part in heard)))
-        pieces.append(Emissions(*(torch.repeat_interleave(part, count, 0) for part in silent)))
+        pieces.append(emissions.frames(start, place))
+        pieces.append(Emissions(*(torch.repeat_interleave(part, count, 0) for part in silent_frame)))
         start = place
-    return Emissions.join([*pieces, Emissions(*(part[start:] for part in heard))])
+    return Emissions.join([*pieces, emissions.frames(start, None)])

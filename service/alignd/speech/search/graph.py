@@ -10,10 +10,14 @@ import torch
 
 from alignd.background import raise_if_stopped
 from alignd.errors import check_limit
+from alignd.formats.cues import Cue
+from alignd.schemas.service import Limits
+from alignd.schemas.words import TextOptions
 from alignd.speech.search import costs
 from alignd.speech.text.readings import depends_on_neighbours, readings
+from alignd.speech.text.readings.numbers import known_language
 from alignd.speech.text.spelling import is_foreign, spell_loosely, spoken_form
-from alignd.speech.text.transcript import UNKNOWN_SPEECH, Choice, Said, Transcript
+from alignd.speech.text.transcript import UNKNOWN_SPEECH, Choice, Said, Transcript, read_transcript
 from alignd.speech.text.vocabulary import Vocabulary
 from alignd_ops.word_graph import WordGraph
 
@@ -142,6 +146,12 @@ class TranscriptGraph:
         if is_foreign(word, self.vocabulary):
             return [*found.values(), Reading((WILDCARD,), cost=costs.NOT_ROMANISED)]
         return list(found.values()) or [Reading((WILDCARD,))]
+
+
+def read_graph(cues: Sequence[Cue], options: TextOptions, vocabulary: Vocabulary, limits: Limits) -> TranscriptGraph:
+    transcript = read_transcript([cue.text for cue in cues], options.markup, limits.max_tokens)
+    language = known_language(options.language or "en")
+    return TranscriptGraph(transcript, vocabulary, language, options.strict, limits.max_tokens)
 
 
 def _length(arc: Arc) -> int:
