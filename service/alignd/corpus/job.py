@@ -174,7 +174,7 @@ def _upload(item: Item) -> Path | tuple[str, bytes]:
             return Path(item.audio)
         if sound.seconds and item.offset >= sound.seconds + _ROUNDING_SECONDS:
             raise Invalid("bad_manifest", f"offset is {item.offset:g} s, but the audio has {sound.seconds:.2f} s")
-        data, _ = sound.wav(item.offset, item.duration and item.offset + item.duration)
+        data, _ = sound.wav(item.offset, item.duration and item.offset + item.duration, with_layout=True)
     return f"{PurePosixPath(item.id).name}.wav", data
 
 

@@ -5,39 +5,51 @@ from typing import IO
 
 import av
 import numpy as np
-from numpy.typing import NDArray
 
-from alignd.errors import Invalid, check_limit
+from alignd.errors import TooLarge
+from alignd.speech.audio.container import ROUNDING_SECONDS, AudioTrack, bad_audio
+from alignd.speech.audio.plain_wav import PlainWav, open_plain_wav
+from alignd.speech.audio.resampling import CHUNK_SECONDS, MOST_CHUNK_VALUES, Converter, Resampler, Samples
 
-Samples = NDArray[np.float32]
+__all__ = ["Recording", "Samples", "bad_audio"]
 
-# These formats are lists of other files. No protocol is allowed, so they could not open them anyway.
-_PLAYLISTS = {"concat", "dash", "hls", "imf", "sdp"}
-_OPTIONS = {"protocol_whitelist": "none"}
-# A hole in the timestamps is filled with silence. Smaller ones are a container's rounding.
-_SMALLEST_HOLE_SECONDS = 0.1
 _LOUDEST = 1e10
-
-
-def bad_audio(detail: str) -> Invalid:
-    return Invalid("bad_audio", detail, "audio")
+# This much past the limit may be an encoder's padding, which decoding removes.
+_PADDING_SECONDS = 0.25
 
 
 class Recording:
-    """The first audio stream of a file, on the file's time axis. `channel` None takes the mean of all."""
+    """An audio stream of a file, from its start and on the time axis that a player shows.
 
-    def __init__(self, file: IO[bytes], rate: int, channel: int | None, most_seconds: float) -> None:
+    `track` None takes the file's default stream, and `channel` None a mix of its channels. Another `Recording` of the
+    same seekable file gives the same chunks. Audio that is longer than `most_seconds` is refused here if its header
+    says so and the file bears that out, and otherwise once that much has been decoded.
+    """
+
+    def __init__(
+        self, file: IO[bytes], rate: int, channel: int | None, most_seconds: float, *, track: int | None = None
+    ) -> None:
         self.samples = 0  # so far
         self.damaged_packets = 0
         self.peak = 0.0
         self._rate, self._channel, self._most_seconds = rate, channel, most_seconds
-        try:
-            self._container = av.open(file, "r", container_options=_OPTIONS, metadata_errors="replace")
-        except (av.FFmpegError, OSError) as error:
-            raise bad_audio(f"the file is not audio in a known format, or is incomplete ({error.strerror})") from None
+        wav = None if channel or track else open_plain_wav(file)
+        self._source = source = wav or AudioTrack(file, track)
+        if isinstance(source, PlainWav):
+            self._stated_seconds = source.count / source.rate
+            if self._stated_seconds > most_seconds:
+                raise self._too_long(self._stated_seconds)
+            return
+        self._stated_seconds = source.stated_seconds
+        if self._stated_seconds > most_seconds and file.seekable():
+            if source.reaches(most_seconds + _PADDING_SECONDS):
+                source.close()
+                raise self._too_long(None if source.clock_may_jump else self._stated_seconds)
+            source.rewind()
 
     def close(self) -> None:
-        self._container.close()
+        if isinstance(self._source, AudioTrack):
+            self._source.close()
 
     @property
     def seconds(self) -> float:
@@ -45,84 +57,60 @@ class Recording:
 
     @property
     def expected_seconds(self) -> float:
-        """What the header says, which may be wrong, and at least what has been decoded."""
-        return max((self._container.duration or 0) / av.time_base, self.seconds)
+        """What the header says, which may be wrong, within the limit and at least what has been decoded."""
+        return max(min(self._stated_seconds, self._most_seconds), self.seconds)
 
     def chunks(self) -> Iterator[Samples]:
-        """Of about a second each."""
-        pieces, count = [np.zeros(0, np.float32)], 0
-        for piece in self._resampled():
-            pieces.append(piece)
-            count += len(piece)
-            if count >= self._rate:
-                yield self._checked(np.concatenate(pieces))
-                pieces, count = pieces[:1], 0
-        yield self._checked(np.concatenate(pieces))
+        """The samples, some seconds at a time. There is at least one chunk, which may be empty."""
+        source = self._source
+        for chunk in self._read(source) if isinstance(source, PlainWav) else self._decode(source):
+            if not (peak := float(max(chunk.max(), -chunk.min()))) < _LOUDEST:
+                raise bad_audio(f"the audio holds NaN or infinity soon after {self.seconds:.0f} s")
+            self.samples, self.peak = self.samples + len(chunk), max(self.peak, peak)
+            yield chunk
+        if not self.samples:
+            yield np.zeros(0, np.float32)
 
-    def _checked(self, chunk: Samples) -> Samples:
-        if not (peak := float(np.abs(chunk).max(initial=0))) < _LOUDEST:
-            raise bad_audio(f"the audio holds NaN or infinity soon after {self.seconds:.0f} s")
-        self.samples, self.peak = self.samples + len(chunk), max(self.peak, peak)
-        self._check_length(self.seconds)
-        return chunk
+    def _too_long(self, seconds: float | None = None) -> TooLarge:
+        limit = f"the limit of {self._most_seconds:,.10g} seconds"
+        length = f"lasts {seconds:,.1f} seconds, which is more" if seconds else "is longer"
+        return TooLarge("audio_too_long", f"the audio {length} than {limit}", "audio")
 
-    def _check_length(self, seconds: float) -> None:
-        check_limit(seconds, self._most_seconds, "audio_too_long", "seconds of audio", "audio")
+    def _read(self, wav: PlainWav) -> Iterator[Samples]:
+        resampler = Resampler(wav.rate, self._rate)
+        for block in wav.blocks(min(CHUNK_SECONDS * wav.rate, MOST_CHUNK_VALUES)):
+            yield from resampler.resample(np.multiply(block, 1 / 32768, dtype=np.float32))
+        yield from resampler.resample(None)
 
-    def _resampled(self) -> Iterator[Samples]:
-        resampler, kind = None, None
-        origin, clock = (self._container.start_time or 0) / av.time_base, 0.0
-        for frame in self._frames():
-            hole = 0.0 if frame.time is None or not frame.time_base else frame.time - origin - clock
-            if hole < (_SMALLEST_HOLE_SECONDS if clock else 1 / self._rate):
+    def _decode(self, track: AudioTrack) -> Iterator[Samples]:
+        """A hole in the timestamps is filled with silence."""
+        converter, clock = None, 0.0
+        for frame in self._frames(track):
+            time, frame.pts = frame.time, None
+            hole = 0.0 if time is None else time - track.origin - clock
+            if hole < (ROUNDING_SECONDS if clock else 1 / self._rate) or not frame.time_base:
                 hole = 0.0
-            if hole or kind != (frame.format.name, frame.layout.name, frame.sample_rate):
-                yield from self._mono(resampler, None)
-                resampler = av.AudioResampler("flt", frame.layout, self._rate)
-                kind = frame.format.name, frame.layout.name, frame.sample_rate
-                yield from self._silence(hole)
             clock += hole + frame.samples / frame.sample_rate
-            self._check_length(clock)
-            frame.pts = None
-            yield from self._mono(resampler, frame)
-        yield from self._mono(resampler, None)
+            if clock > self._most_seconds + 0.5 / self._rate:
+                raise self._too_long()
+            if hole or converter is None or not converter.takes(frame):
+                yield from converter.finish() if converter else ()
+                yield from self._silence(hole)
+                converter = Converter(frame, self._channel, self._rate)
+            yield from converter.add(frame)
+        yield from converter.finish() if converter else ()
 
     def _silence(self, seconds: float) -> Iterator[Samples]:
-        self._check_length(self.seconds + seconds)
-        count = round(seconds * self._rate)
-        for start in range(0, count, self._rate):
-            yield np.zeros(min(self._rate, count - start), np.float32)
+        count, size = round(seconds * self._rate), CHUNK_SECONDS * self._rate
+        for start in range(0, count, size):
+            yield np.zeros(min(size, count - start), np.float32)
 
-    def _frames(self) -> Iterator[av.AudioFrame]:
-        if _PLAYLISTS.intersection(self._container.format.name.split(",")):
-            raise bad_audio("the file is a playlist; upload the audio itself")
-        if not self._container.streams.audio:
-            raise bad_audio(f"the file ({self._container.format.long_name}) has no audio stream")
-        stream = self._container.streams.audio[0]
-        if stream.codec_context is None:
-            raise bad_audio("there is no decoder for the file's audio codec")
+    def _frames(self, track: AudioTrack) -> Iterator[av.AudioFrame]:
         try:
-            for packet in self._container.demux(stream):
+            for packet in track.packets():
                 try:
                     yield from packet.decode()
                 except av.FFmpegError:
                     self.damaged_packets += 1
         except (av.FFmpegError, OSError, IndexError):  # IndexError: a stream that the header did not announce
             self.damaged_packets += 1
-
-    def _mono(self, resampler: av.AudioResampler | None, frame: av.AudioFrame | None) -> Iterator[Samples]:
-        """No frame flushes the resampler."""
-        try:
-            converted = resampler.resample(frame) if resampler else []
-        except (av.FFmpegError, ValueError) as error:
-            raise bad_audio(f"the audio cannot be resampled ({error})") from None
-        for piece in converted:
-            channels = piece.layout.nb_channels
-            values = piece.to_ndarray().astype(np.float32, copy=False).reshape(-1, channels)
-            if self._channel is None:
-                yield values.mean(1, dtype=np.float32)
-            elif self._channel < channels:
-                yield values[:, self._channel].copy()
-            else:
-                detail = f"channel is {self._channel}, but the audio has {channels}, counted from 0"
-                raise Invalid("invalid_field", detail, "channel")
