@@ -1,0 +1,65 @@
+"""Log-mel features of 16 kHz audio, one frame for every 10 ms, on the CPU or a GPU."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+RATE = 16_000
+HOP = 160
+BANDS = 40
+_WINDOW = 2 * HOP  # short, so that a boundary is sharp
+_LEAST_POWER = 1e-30
+# The mean that a frame loses is taken over blocks of frames, whose weight falls by 1/e every 2 s and ends at 10 s.
+_BLOCK_FRAMES, _DECAY_BLOCKS, _REACH_BLOCKS = 20, 10, 50
+# A frame's weight in the mean is its power to this exponent: a pause 40 dB below the speech counts 4% as much.
+_LOUDNESS_EXPONENT = 0.35
+_FLOOR_NATS, _SPREAD_NATS = -14.0, 3.0
+
+
+def frame_counts(lengths: Tensor) -> Tensor:
+    """How many frames clips of these numbers of samples have. A last, partial frame counts."""
+    return (lengths + HOP - 1) // HOP
+
+
+def mel_filters(warp: float = 1.0) -> Tensor:
+    """The (frequency bins, bands) triangular filters. `warp` shifts them, as another vocal tract would."""
+    low, high = 60.0, 7800.0
+    mels = torch.linspace(math.log1p(low / 700), math.log1p(high / 700), BANDS + 2)
+    corners = 700 * mels.expm1()
+    corners = corners * (warp + (1 - warp) * (corners / high) ** 2)
+    hertz = torch.linspace(0, RATE / 2, _WINDOW // 2 + 1)[:, None]
+    rising = (hertz - corners[:-2]) / (corners[1:-1] - corners[:-2])
+    falling = (corners[2:] - hertz) / (corners[2:] - corners[1:-1])
+    return torch.minimum(rising, falling).clamp_min(0)
+
+
+def log_mel(samples: Tensor, lengths: Tensor, filters: Tensor) -> Tensor:
+    """The normalised (batch, frames, bands) features of zero-padded (batch, samples) audio; 0 on padded frames.
+
+    Frame i covers samples [160 i, 160 (i + 1)), and its window is centred there. Each band loses the mean of the loud
+    frames nearby, so volume, microphone and long pauses matter little. `filters` may differ for each clip.
+    """
+    frames = -(-samples.shape[1] // HOP)
+    margin = (_WINDOW - HOP) // 2
+    padded = functional.pad(samples, (margin, frames * HOP - samples.shape[1] + margin))
+    windows = padded.unfold(1, _WINDOW, HOP) * torch.hann_window(_WINDOW, device=samples.device)
+    spectra = torch.fft.rfft(windows)
+    power = torch.addcmul(spectra.real.square(), spectra.imag, spectra.imag) @ filters
+    real = (torch.arange(frames, device=samples.device) < frame_counts(lengths)[:, None])[..., None]
+    # The lowest bands are left out of the loudness, since they hold hum and any constant offset.
+    weights = power[..., 2:].sum(2, keepdim=True).pow(_LOUDNESS_EXPONENT) * real
+    logs = power.clamp_min_(_LEAST_POWER).log_()
+    return logs.sub_(_local_mean(logs, weights)).clamp_min_(_FLOOR_NATS).mul_(real / _SPREAD_NATS)
+
+
+def _local_mean(values: Tensor, weights: Tensor) -> Tensor:
+    """Each frame's weighted mean of the (batch, frames, bands) values around it, or 0 where nothing has weight."""
+    frames = values.shape[1]
+    weighted = functional.pad(torch.cat([values * weights, weights], 2), (0, 0, 0, -frames % _BLOCK_FRAMES))
+    blocks = torch.unflatten(weighted, 1, (-1, _BLOCK_FRAMES)).sum(2)
+    decay = (torch.arange(-_REACH_BLOCKS, _REACH_BLOCKS + 1, device=values.device).abs() / -_DECAY_BLOCKS).exp()
+    sums = functional.pad(blocks, (0, 0, _REACH_BLOCKS, _REACH_BLOCKS)).unfold(1, len(decay), 1) @ decay
+    means = sums[..., :-1] / sums[..., -1:].clamp_min(_LEAST_POWER)
+    return means.repeat_interleave(_BLOCK_FRAMES, dim=1)[:, :frames]

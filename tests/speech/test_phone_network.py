@@ -1,0 +1,79 @@
+"""The phone model's features and network."""
+
+import json
+
+import pytest
+import torch
+
+from alignd.speech.audio.features import HOP, log_mel, mel_filters
+from alignd.speech.models.phone_network import CLASSES, PHONES, SILENCE, PhoneNetwork
+from alignd.speech.text import pronunciations
+
+
+@pytest.fixture(scope="module")
+def network():
+    torch.manual_seed(0)
+    return PhoneNetwork({"widths": [8, 12, 16], "dilations": [[1], [1, 1], [1, 2]]}).requires_grad_(False)
+
+
+def noise(size, seed=0):
+    return torch.randn(size, generator=torch.Generator().manual_seed(seed)) * torch.linspace(0.01, 0.3, size)
+
+
+def features(samples):
+    return log_mel(samples[None], torch.tensor([len(samples)]), mel_filters())[0]
+
+
+def alone(network, samples):
+    return network(samples[None], torch.tensor([len(samples)]))[0]
+
+
+def test_the_classes_follow_the_dictionary_s_phones():
+    assert PHONES == pronunciations.PHONES
+    assert (SILENCE, CLASSES) == (117, 118)
+
+
+def test_a_frame_is_centred_in_its_ten_milliseconds():
+    samples = torch.zeros(20 * HOP)
+    samples[7 * HOP] = 1  # between frames 6 and 7
+    found = features(samples).mean(1).tolist()
+    assert found[6] == pytest.approx(found[7], abs=1e-4)
+    assert found[6] > found[5] + 4 and found[5] == found[8] == found[0]
+
+
+@pytest.mark.parametrize("gain", [1e-6, 1e-3, 32768, 1e9])
+def test_volume_changes_nothing(gain):
+    samples = torch.cat([noise(8000), torch.zeros(8000)])
+    torch.testing.assert_close(features(samples * gain), features(samples), atol=1e-3, rtol=0)
+
+
+def test_a_long_pause_hardly_changes_the_features_of_the_sound_beside_it():
+    sound = 0.3 * torch.randn(32_000, generator=torch.Generator().manual_seed(0))
+    with_pause = features(torch.cat([sound, noise(200_000) * 1e-3]))
+    assert (with_pause[:190] - features(sound)[:190]).abs().mean() < 0.1
+    assert with_pause[205:300].mean() < -3
+
+
+@pytest.mark.parametrize(("size", "frames"), [(0, 0), (1, 1), (160, 1), (161, 2), (989, 7), (16_000, 100)])
+def test_every_length_gives_posteriors(network, size, frames):
+    for samples in noise(size), torch.zeros(size):
+        found = alone(network, samples)
+        assert found.shape == (frames, CLASSES)
+        torch.testing.assert_close(found.exp().sum(1), torch.ones(frames))
+
+
+def test_padding_changes_nothing(network):
+    clips = [noise(size, seed=size) for size in (1, 161, 480, 989, 3300, 9999, 40_000)]
+    batch = network(torch.nn.utils.rnn.pad_sequence(clips, batch_first=True), torch.tensor(list(map(len, clips))))
+    for clip, row in zip(clips, batch, strict=True):
+        single = alone(network, clip)
+        torch.testing.assert_close(row[: len(single)], single, atol=1e-4, rtol=0)
+
+
+def test_a_saved_network_loads_unless_its_version_is_unknown(network, tmp_path):
+    network.save(tmp_path)
+    loaded = PhoneNetwork.load(tmp_path)
+    torch.testing.assert_close(alone(loaded, noise(3000)), alone(network, noise(3000)), atol=0.02, rtol=0)
+    (tmp_path / "config.json").write_text(json.dumps(loaded.config | {"version": 2}))
+    with pytest.raises(ValueError, match="version 2"):
+        PhoneNetwork.load(tmp_path)
