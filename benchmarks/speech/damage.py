@@ -36,7 +36,7 @@ def trial(clip: Clip, kind: str, length: int, others: list[str], rng: np.random.
     clean, found = clip.match(), clip.match(" ".join(next(foreign) if i is None else words[i] for i in order))
     start, end = clean.words[at].start, clean.words[at + span - 1].end
     missing = sum(word.status == "missing" for word in found.words[at : at + span]) * (kind != "delete")
-    flagged = 2 * missing >= length or any(heard.start < end and heard.end > start for heard in found.unmatched)
+    flagged = 2 * missing >= length or any(speech.start < end and speech.end > start for speech in found.unmatched)
     old, new, stop = clip.edges(clean), clip.edges(found), at + span * (kind != "insert")
     far = [(i, j) for j, i in enumerate(order) if i is not None and not at - 3 < i < stop + 2 and old[i, 0] >= 0]
     return Trial(flagged, [float(np.abs(old[i] - new[j]).mean()) for i, j in far])

@@ -47,7 +47,7 @@ def align(
       alignd align talk.wav talk.txt --format textgrid --server http://localhost:8000
     """
     from alignd.cli import terminal
-    from alignd.cli.engine import audio_engine
+    from alignd.cli.engine import align_engine
     from alignd.schemas.audio import AudioRequest
 
     kind = _chosen_format(format, json, output)
@@ -66,8 +66,8 @@ def align(
     text = sys.stdin.buffer.read() if str(transcript) == "-" else transcript.read_bytes()
     if output:
         _check_output(output, audio, transcript)
-    with audio_engine(server, api_key, model, device) as client, terminal.progress_bar("Aligning") as progress:
-        result = client.align_audio(audio, text, progress=progress, **options)
+    with align_engine(server, api_key, model, device) as align_audio, terminal.progress_bar("Aligning") as progress:
+        result = align_audio(audio, text, progress=progress, **options)
     for warning in result.warnings:
         terminal.note(f"warning: {warning.detail}")
     if kind is None:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from alignd.corpus.run import Summary
 
 _SECONDS_BETWEEN_LINES = 60
-_MOST_DOUBTS_SHOWN = 5
+_MOST_DOUBTFUL_SHOWN = 5
 
 
 def corpus(
@@ -40,7 +40,7 @@ def corpus(
     shard: Annotated[str, Option(metavar="I/N", help="Do only part I of N, counted from 1.")] = "1/1",
     jobs: Annotated[
         int | None,
-        Option(metavar="N", min=1, max=100, help="Requests at a time to each server.  [default: 3 a device]"),
+        Option(metavar="N", min=1, max=100, help="Requests at a time to each server.  [default: 16 a device]"),
     ] = None,
     json: Annotated[bool, Option("--json", help="Print the summary as JSON.")] = False,
     include: flags.AudioInclude = None,
@@ -69,7 +69,7 @@ def corpus(
     from json import dumps
 
     from alignd.cli import terminal
-    from alignd.cli.engine import audio_engine
+    from alignd.cli.engine import corpus_engine
     from alignd.corpus import run
     from alignd.corpus.item import Shard
     from alignd.corpus.job import SUFFIXES, Recipe
@@ -95,14 +95,14 @@ def corpus(
             ledger = stack.enter_context(closing(Ledger(filter(part.holds, chain([first], items)))))
         store = stack.enter_context(open_store(output, part))
         servers = {
-            url or "this machine": stack.enter_context(audio_engine(url, api_key, model, device, patient=True))
+            url or "this machine": stack.enter_context(corpus_engine(url, api_key, model, device))
             for url in server or [""]
         }
-        crew = run.gather(servers, model if server else None, jobs)
-        recipe = Recipe(options | {"model": crew.model}, formats, clips, min_confidence, crew.version)
+        backends = run.gather(servers, model if server else None, jobs)
+        recipe = Recipe(options | {"model": backends.model}, formats, clips, min_confidence, backends.version)
         with terminal.progress_bar("Aligning") as progress:
             watcher = _Watcher(ledger.total, progress)
-            summary = run.run(ledger, store, part, recipe, crew.clients, watcher.on_outcome, watcher.on_outage)
+            summary = run.run(ledger, store, part, recipe, backends.clients, watcher.on_outcome, watcher.on_outage)
         terminal.show([dumps(asdict(summary))] if json else _summary(summary, ledger))
     raise Exit(1 if summary.failed else 0)
 
@@ -146,7 +146,7 @@ def _summary(summary: "Summary", ledger: "Ledger") -> Iterator[str]:
     yield f"{summary.items:,} items, {length} of audio: {counts}"
     if summary.already_done:
         yield f"{summary.already_done:,} already done"
-    for row in islice((row for row in ledger.ranked() if row["status"] == "doubtful"), _MOST_DOUBTS_SHOWN):
+    for row in islice((row for row in ledger.ranked() if row["status"] == "doubtful"), _MOST_DOUBTFUL_SHOWN):
         yield f"  {row['confidence']:.2f}  {row['id']}  {', '.join(each['code'] for each in row['warnings'])}".rstrip()
     if summary.clips_manifest:
         yield f"{summary.clips:,} clips: {summary.clips_manifest}"

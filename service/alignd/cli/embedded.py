@@ -13,12 +13,13 @@ import uvicorn
 import uvloop
 
 from alignd.api.app import create_app
-from alignd.api.server import WORKER_ENTRY
 from alignd.client import Client
 from alignd.errors import StartError
 from alignd.pool.layout import plan_workers
 from alignd.pool.pool import Pool
 from alignd.settings import Settings
+
+_WORKER_ENTRY = "alignd.tasks.handler:create_for_command"
 
 
 @contextmanager
@@ -54,7 +55,7 @@ def embedded(settings: Settings, heavy_only: bool) -> Iterator[Client]:
 async def _serve(
     settings: Settings, heavy_only: bool, listener: socket.socket, started: Future[None], stop: Future[None]
 ) -> None:
-    pool = Pool([spec for spec in plan_workers(settings, WORKER_ENTRY) if spec.heavy or not heavy_only])
+    pool = Pool([spec for spec in plan_workers(settings, _WORKER_ENTRY) if spec.heavy or not heavy_only])
     try:
         app = create_app(pool, settings.model_copy(update={"api_key": []}))  # only we can reach its socket
         server = uvicorn.Server(uvicorn.Config(app, lifespan="off", ws="none", log_config=None, log_level="critical"))

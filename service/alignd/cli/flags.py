@@ -8,7 +8,7 @@ from typer import Option
 from alignd.errors import StartError
 
 Server = Annotated[
-    str | None, Option(metavar="URL", envvar="ALIGND_SERVER", help="Use this server, and start no workers here.")
+    str | None, Option(metavar="URL", envvar="ALIGND_SERVER", help="Use this server, and compute nothing here.")
 ]
 ApiKey = Annotated[str | None, Option(metavar="KEY", envvar="ALIGND_API_KEY", help="The server's key.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
@@ -32,7 +32,7 @@ def split_names(values: list[str] | None) -> list[str]:
 
 
 def checked(request: Any, /, **flags: Any) -> dict[str, Any]:
-    """The flags that were given, checked as the route would, before any worker is started for them."""
+    """The flags that were given, checked as the route would, before any work is started for them."""
     from pydantic import ValidationError
 
     given = {name: value for name, value in flags.items() if value is not None}

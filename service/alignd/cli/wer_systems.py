@@ -21,12 +21,12 @@ def read_systems(reference: Path, hypotheses: list[Path], groups: Path | None, o
     request, said = FilesRequest(**options), _source("reference", reference)
     corpora, warnings = {}, []
     for name, path in zip(_names(hypotheses), hypotheses, strict=True):
-        heard = _source("hypothesis", path)
+        recognised = _source("hypothesis", path)
         try:
-            corpora[name] = read_corpus(said, heard, request)
+            corpora[name] = read_corpus(said, recognised, request)
         except AligndError as error:
             raise StartError(f"{path}: {error.detail}") from None
-        warnings += [f"{path}: {warning['detail']}" for warning in heard.warnings]
+        warnings += [f"{path}: {warning['detail']}" for warning in recognised.warnings]
     first = next(iter(corpora.values()))
     for path, corpus in zip(hypotheses, corpora.values(), strict=True):
         if corpus.reference != first.reference:

@@ -67,9 +67,9 @@ def _diffs(alignments: Iterable[tuple[str, Sequence[Step] | None]], unit: str) -
         for is_hit, group in groupby(steps, lambda step: step.op == "hit"):
             run = list(group)
             said = plain(space.join(step.reference for step in run if step.reference))
-            heard = plain(space.join(step.hypothesis for step in run if step.hypothesis))
-            marked = Text.assemble((said and f"[-{said}-]", "red"), (heard and f"{{+{heard}+}}", "green"))
-            pieces.append(Text(said or heard) if is_hit else marked)
+            recognised = plain(space.join(step.hypothesis for step in run if step.hypothesis))
+            marked = Text.assemble((said and f"[-{said}-]", "red"), (recognised and f"{{+{recognised}+}}", "green"))
+            pieces.append(Text(said or recognised) if is_hit else marked)
         yield Text.assemble((f"{plain(name)}: ", "dim"), Text(space).join(pieces))
         shown = True
     if shown:

@@ -10,7 +10,7 @@ _LONGEST_NAME_BYTES = 200
 _DEEPEST = 16
 
 
-class Item(NamedTuple):
+class CorpusItem(NamedTuple):
     id: str  # a relative path, which names its outputs
     line: int | None = None  # in a manifest
     audio: str = ""
@@ -26,7 +26,7 @@ class Shard(NamedTuple):
     number: int = 1  # counted from 1
     total: int = 1
 
-    def holds(self, item: Item) -> bool:
+    def holds(self, item: CorpusItem) -> bool:
         """It goes by the id alone, so that adding to a corpus moves nothing to another shard."""
         return int.from_bytes(hashlib.sha256(item.id.encode()).digest()[:8]) % self.total == self.number - 1
 

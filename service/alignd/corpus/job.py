@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from alignd.client import ApiError, Client
 from alignd.corpus.clips import cuts
-from alignd.corpus.item import Item
+from alignd.corpus.item import CorpusItem
 from alignd.corpus.sound import open_sound
 from alignd.corpus.store import Json, Receipt, Store
 from alignd.errors import AligndError, Invalid
@@ -25,7 +25,7 @@ SUFFIXES = {"json": ".json", "textgrid": ".TextGrid", "ctm": ".ctm", "srt": ".sr
 # These speak of the server and not of the item.
 _OUTAGES = None, 401, 403, 404, 502, 503
 _PAUSE_WHEN_FULL_SECONDS = 5
-_DOUBTS = "low_confidence", "missing_words", "unmatched_speech", "language_mismatch", "damaged_audio"
+_SERIOUS_WARNINGS = "low_confidence", "missing_words", "unmatched_speech", "language_mismatch", "damaged_audio"
 _NAME_FAULTS = errno.ENAMETOOLONG, errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.EINVAL
 # A manifest's duration of a whole file is rounded.
 _ROUNDING_SECONDS = 0.1
@@ -51,7 +51,7 @@ class Job:
     def __init__(self, recipe: Recipe, store: Store) -> None:
         self._recipe, self._store = recipe, store
 
-    def run(self, item: Item, client: Client) -> Outcome:
+    def run(self, item: CorpusItem, client: Client) -> Outcome:
         """Raises ApiError if the server is out of service, and OSError if the output folder is."""
         row: Json = {"version": REPORT_VERSION, "id": item.id, "status": "failed", "audio": item.audio or None}
         row |= {name: value for name, value in (("offset", item.offset), ("line", item.line)) if value}
@@ -62,11 +62,11 @@ class Job:
                 raise
             return Outcome(row | {"error": {"code": error.code, "detail": error.detail}}, [])
         findings = receipt.findings
-        has_doubts = any(warning["code"] in _DOUBTS for warning in findings["warnings"])
-        status = "doubtful" if has_doubts or findings["confidence"] < self._recipe.least_confidence else "ok"
+        is_flagged = any(warning["code"] in _SERIOUS_WARNINGS for warning in findings["warnings"])
+        status = "doubtful" if is_flagged or findings["confidence"] < self._recipe.least_confidence else "ok"
         return Outcome(row | {"status": status} | findings, receipt.clips, was_finished)
 
-    def _receipt(self, item: Item, client: Client) -> tuple[Receipt, bool]:
+    def _receipt(self, item: CorpusItem, client: Client) -> tuple[Receipt, bool]:
         if item.fault:
             raise Invalid(*item.fault)
         with _reading():
@@ -88,14 +88,14 @@ class Job:
     def _included(self) -> list[str]:
         return [*self._recipe.options["include"], *(kind for kind in self._recipe.formats if kind != "json")]
 
-    def _fingerprint(self, item: Item, audio: os.stat_result, text: bytes) -> str:
+    def _fingerprint(self, item: CorpusItem, audio: os.stat_result, text: bytes) -> str:
         """The audio is not read, so that a resumed run gets past a finished terabyte at once."""
         recipe = self._recipe if self._recipe.clips else self._recipe._replace(least_confidence=0)
         name = os.path.basename(item.audio)
         facts = [recipe, name, audio.st_size, audio.st_mtime_ns, item.offset, item.duration]
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode() + text).hexdigest()
 
-    def _write(self, item: Item, result: AudioResult, fingerprint: str) -> Receipt:
+    def _write(self, item: CorpusItem, result: AudioResult, fingerprint: str) -> Receipt:
         texts: dict[str, str] = dict((result.files or {}).items())
         texts["json"] = result.model_dump_json(exclude_unset=True, exclude={"files"}) + "\n"
         files = {item.id + SUFFIXES[kind]: texts[kind].encode() for kind in self._recipe.formats}
@@ -115,7 +115,7 @@ class Job:
         self._store.finish(item.id, receipt)
         return receipt
 
-    def _write_clips(self, item: Item, result: AudioResult, sizes: dict[str, int]) -> Iterator[Json]:
+    def _write_clips(self, item: CorpusItem, result: AudioResult, sizes: dict[str, int]) -> Iterator[Json]:
         """Adds each to `sizes`. An earlier run's go first, since the lines may have changed."""
         folder, stem = f"clips/{item.id}", PurePosixPath(item.id).name
         for old in (self._store.folder / folder).glob("*.wav"):
@@ -165,7 +165,7 @@ def _reading() -> Iterator[None]:
         raise Invalid("bad_manifest", f"its path or text cannot be used: {error}") from None
 
 
-def _upload(item: Item) -> Path | tuple[str, bytes]:
+def _upload(item: CorpusItem) -> Path | tuple[str, bytes]:
     """Only the stretch that an item names is sent."""
     if not item.offset and item.duration is None:
         return Path(item.audio)
@@ -178,7 +178,7 @@ def _upload(item: Item) -> Path | tuple[str, bytes]:
     return f"{PurePosixPath(item.id).name}.wav", data
 
 
-def _findings(item: Item, result: AudioResult) -> Json:
+def _findings(item: CorpusItem, result: AudioResult) -> Json:
     warnings = [warning.model_dump() for warning in result.warnings]
     if item.guessed_encoding:
         detail = f"its line is not Unicode, and was read as {item.guessed_encoding}"

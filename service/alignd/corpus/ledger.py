@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from alignd.corpus.item import Item
+from alignd.corpus.item import CorpusItem
 
 Json = dict[str, Any]
 
@@ -13,7 +13,7 @@ STATUSES = "failed", "doubtful", "ok"  # in the report's order
 
 
 class Ledger:
-    def __init__(self, items: Iterable[Item]) -> None:
+    def __init__(self, items: Iterable[CorpusItem]) -> None:
         # With no name, SQLite keeps a small cache and puts the rest in a file that nothing can leave behind.
         self._database = sqlite3.connect("")
         self._database.executescript("""
@@ -29,11 +29,11 @@ class Ledger:
     def close(self) -> None:
         self._database.close()
 
-    def items(self) -> Iterator[Item]:
+    def items(self) -> Iterator[CorpusItem]:
         """In order of id. Of several with one id, which would write the same files, all but the first are faulty."""
         first = None
         for (stored,) in self._database.execute("select item from items order by id, line, audio"):
-            item = Item(*json.loads(stored))
+            item = CorpusItem(*json.loads(stored))
             if first and first.id == item.id:
                 other = f"line {first.line}" if first.line else first.audio
                 yield item._replace(fault=("repeated_id", f"it would write the same files as {other}"))

@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from alignd.corpus.item import Item, safe_id
+from alignd.corpus.item import CorpusItem, safe_id
 from alignd.corpus.manifests import AUDIO_SUFFIXES, is_ljspeech, read_manifest
 
 _TEXT_SUFFIXES = ".lab", ".txt", ".LAB", ".TXT", ".Lab", ".Txt"
 
 
-def list_items(source: Path, output: Path) -> Iterator[Item]:
+def list_items(source: Path, output: Path) -> Iterator[CorpusItem]:
     """`output` may lie within `source`, and its clips are then no part of the corpus."""
     if not source.is_dir():
         return read_manifest(source)
@@ -19,7 +19,7 @@ def list_items(source: Path, output: Path) -> Iterator[Item]:
     return _walk(os.path.abspath(source), "", {os.path.realpath(output)})
 
 
-def _walk(folder: str, prefix: str, avoided: set[str]) -> Iterator[Item]:
+def _walk(folder: str, prefix: str, avoided: set[str]) -> Iterator[CorpusItem]:
     """Links are followed, except back to a folder above."""
     if (real := os.path.realpath(folder)) in avoided:
         return
@@ -30,12 +30,12 @@ def _walk(folder: str, prefix: str, avoided: set[str]) -> Iterator[Item]:
                 if entry.is_dir():
                     yield from _walk(entry.path, f"{prefix}{entry.name}/", avoided | {real})
                 elif suffix.lower() in AUDIO_SUFFIXES:
-                    yield _with_transcript(Item(safe_id(prefix + stem), audio=entry.path))
+                    yield _with_transcript(CorpusItem(safe_id(prefix + stem), audio=entry.path))
     except OSError as error:
-        yield Item(safe_id(prefix), fault=("unreadable_file", f"{folder}: {error.strerror}"))
+        yield CorpusItem(safe_id(prefix), fault=("unreadable_file", f"{folder}: {error.strerror}"))
 
 
-def _with_transcript(item: Item) -> Item:
+def _with_transcript(item: CorpusItem) -> CorpusItem:
     stem = os.path.splitext(item.audio)[0]
     for suffix in _TEXT_SUFFIXES:
         if os.path.isfile(stem + suffix):

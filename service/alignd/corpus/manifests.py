@@ -9,7 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from alignd.corpus.item import Item, safe_id
+from alignd.corpus.item import CorpusItem, safe_id
 from alignd.errors import AligndError, Invalid, StartError, quoted
 from alignd.formats.text import read_text, split_lines
 
@@ -30,7 +30,7 @@ def is_ljspeech(path: Path) -> bool:
         return b"|" in file.read(4096)
 
 
-def read_manifest(path: Path) -> Iterator[Item]:
+def read_manifest(path: Path) -> Iterator[CorpusItem]:
     folder = os.path.abspath(path.parent)
     with path.open("rb") as file:
         numbered = enumerate(split_lines(file), 1)
@@ -46,20 +46,20 @@ def read_manifest(path: Path) -> Iterator[Item]:
             yield from _read_line(reader, number, line)
 
 
-def _read_line(reader: "_JsonLines | _Ljspeech", number: int, line: bytes) -> Iterator[Item]:
+def _read_line(reader: "_JsonLines | _Ljspeech", number: int, line: bytes) -> Iterator[CorpusItem]:
     try:
         decoded = read_text(line, "the line")
         if decoded.text.strip() and (item := reader.read(decoded.text.strip())):
             yield item._replace(line=number, guessed_encoding=decoded.guess)
     except AligndError as error:
-        yield Item(f"line-{number}", number, fault=(error.code, f"line {number}: {error.detail}"))
+        yield CorpusItem(f"line-{number}", number, fault=(error.code, f"line {number}: {error.detail}"))
 
 
 class _JsonLines:
     def __init__(self, folder: str) -> None:
         self._folder = folder
 
-    def read(self, line: str) -> Item:
+    def read(self, line: str) -> CorpusItem:
         try:
             parsed = json.loads(line)
         except (ValueError, RecursionError) as error:
@@ -73,7 +73,7 @@ class _JsonLines:
         if offset is not None:
             name += f"_{round(offset * 1000):08}"
         name = str(entry.get("id", "")).strip() or name
-        item = Item(safe_id(name), audio=audio, offset=offset or 0.0, duration=duration or None)
+        item = CorpusItem(safe_id(name), audio=audio, offset=offset or 0.0, duration=duration or None)
         if "text" not in entry and "text_filepath" in entry:
             return item._replace(text_path=_locate(self._folder, _string(entry, "text_filepath")))
         return item._replace(text=_string(entry, "text"))
@@ -88,7 +88,7 @@ class _Ljspeech:
         self._id_column = 0
         self._text_column: int | None = None
 
-    def read(self, line: str) -> Item | None:
+    def read(self, line: str) -> CorpusItem | None:
         cells = [cell.strip() for cell in _cells(line)]
         if len(cells) < 2:
             raise _bad(f"it has no | between an id and a text: {quoted(line)}")
@@ -105,7 +105,7 @@ class _Ljspeech:
         places = [os.path.join(self._folder, within, name) for within in ("wavs", "", "wav")]
         paths = (place + suffix for suffix in suffixes for place in places)
         audio = next(filter(os.path.isfile, paths), places[0] + suffixes[0])
-        return Item(safe_id(stem if has_suffix else name), audio=audio, text=text)
+        return CorpusItem(safe_id(stem if has_suffix else name), audio=audio, text=text)
 
     def _read_header(self, names: list[str]) -> bool:
         ids, texts = ([names.index(name) for name in known if name in names] for known in (_ID_COLUMNS, _TEXT_COLUMNS))

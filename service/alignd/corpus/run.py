@@ -13,11 +13,11 @@ from alignd.corpus.schedule import spread
 from alignd.corpus.store import Store
 from alignd.errors import StartError, quoted
 
-# One request runs while the others are being sent, decoded or written.
-_REQUESTS_PER_WORKER = 3
+# Enough short items to fill a worker's model calls, while others are being sent, decoded or written.
+_REQUESTS_PER_WORKER = 16
 
 
-class Crew(NamedTuple):
+class Backends(NamedTuple):
     clients: list[Client]  # one entry for each request at a time
     model: str
     version: str
@@ -46,7 +46,7 @@ class Summary:
         self.clips += len(outcome.clips)
 
 
-def gather(servers: dict[str, Client], model: str | None, jobs: int | None) -> Crew:
+def gather(servers: dict[str, Client], model: str | None, jobs: int | None) -> Backends:
     """All the servers must have the model, which is by default the first one's first."""
     clients, versions = [], []
     for name, client in servers.items():
@@ -62,7 +62,7 @@ def gather(servers: dict[str, Client], model: str | None, jobs: int | None) -> C
             raise StartError(f"{name} has no model {quoted(model)}; it has {', '.join(models)}")
         clients += [client] * (jobs or _REQUESTS_PER_WORKER * sum(worker.lane == "heavy" for worker in info.workers))
         versions.append(info.version)
-    return Crew(clients, model or "", max(versions))
+    return Backends(clients, model or "", max(versions))
 
 
 def run(

@@ -1,4 +1,4 @@
-"""Keeps every server busy, with only a few items in hand at a time."""
+"""Keeps every server busy, with only a few items under way at a time."""
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -12,37 +12,39 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-def spread(items: Iterable[T], hands: Sequence[Callable[[T], R]], on_outage: Callable[[ApiError], None]) -> Iterator[R]:
-    """Gives results as they come. Each hand has a thread, and takes the next item when it is free.
+def spread(
+    items: Iterable[T], senders: Sequence[Callable[[T], R]], on_outage: Callable[[ApiError], None]
+) -> Iterator[R]:
+    """Gives results as they come. Each sender has a thread, and takes the next item when it is free.
 
-    A hand that raises ApiError has lost its server, and leaves its item to the others. The last one's error is raised.
+    A sender that raises ApiError has lost its server, and leaves its item to the others. The last error is raised.
     """
     waiting: SimpleQueue[tuple[T] | None] = SimpleQueue()
     done: SimpleQueue[R | Exception] = SimpleQueue()
     stopped = threading.Event()
 
-    def work(hand: Callable[[T], R]) -> None:
+    def work(sender: Callable[[T], R]) -> None:
         while (taken := waiting.get()) and not stopped.is_set():
             try:
-                done.put(hand(*taken))
+                done.put(sender(*taken))
             except Exception as error:
                 done.put(error)
                 waiting.put(taken)
                 return
 
-    for hand in hands:
+    for sender in senders:
         # A daemon, so that Ctrl-C need not wait for a long recording.
-        threading.Thread(target=work, args=[hand], daemon=True).start()
-    rest, in_hand, alive = iter(items), 0, len(hands)
+        threading.Thread(target=work, args=[sender], daemon=True).start()
+    rest, under_way, alive = iter(items), 0, len(senders)
     try:
         while True:
-            for item in islice(rest, 2 * len(hands) - in_hand):
+            for item in islice(rest, 2 * len(senders) - under_way):
                 waiting.put((item,))
-                in_hand += 1
-            if not in_hand:
+                under_way += 1
+            if not under_way:
                 return
             if not isinstance(result := done.get(), Exception):
-                in_hand -= 1
+                under_way -= 1
                 yield result
             elif isinstance(result, ApiError) and (alive := alive - 1):
                 on_outage(result)
@@ -50,5 +52,5 @@ def spread(items: Iterable[T], hands: Sequence[Callable[[T], R]], on_outage: Cal
                 raise result
     finally:
         stopped.set()
-        for _ in hands:
+        for _ in senders:
             waiting.put(None)

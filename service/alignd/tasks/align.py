@@ -30,7 +30,7 @@ _CELLS_PER_CHARACTER = 20_000
 Json = dict[str, Any]
 
 
-class Item(NamedTuple):
+class PreparedAlignment(NamedTuple):
     source: Source
     labels: list[int]
     read_text: Callable[[], TranscriptGraph] | None  # put off, since a long text must first leave the quick lane
@@ -39,7 +39,7 @@ class Item(NamedTuple):
     cells: int
 
 
-def prepare(document: Any, limits: Limits) -> Item:
+def prepare(document: Any, limits: Limits) -> PreparedAlignment:
     request = validate(AlignRequest, document)
     check_one_of(request, "targets", "text")
     source, labels, read_text = read_source(request, limits), request.targets or [], None
@@ -52,10 +52,10 @@ def prepare(document: Any, limits: Limits) -> Item:
         read_text = partial(read_graph, cues, request, source.needs_vocabulary("text"), limits)
         length = sum(len(cue.text) for cue in cues)
         cells = source.cells(length) + _CELLS_PER_CHARACTER * length
-    return Item(source, labels, read_text, request.frame_seconds, "path" in request.include, cells)
+    return PreparedAlignment(source, labels, read_text, request.frame_seconds, "path" in request.include, cells)
 
 
-def compute(device: Device, items: Sequence[Item]) -> list[Outcome]:
+def compute(device: Device, items: Sequence[PreparedAlignment]) -> list[Outcome]:
     plain = [item for item in items if item.read_text is None]
     paths = iter(
         find_paths(device, [Target(i.source.matrix, i.labels, i.source.blank, i.source.label_loop) for i in plain])
@@ -69,7 +69,7 @@ def compute(device: Device, items: Sequence[Item]) -> list[Outcome]:
     return outcomes
 
 
-def _result(item: Item, path: Path) -> Json:
+def _result(item: PreparedAlignment, path: Path) -> Json:
     source = item.source
     score = source.score(path.score, source.offset(path.finding))
     if score is None:
@@ -101,7 +101,7 @@ def describe_tokens(
     return tokens
 
 
-def _text_result(item: Item, text: TranscriptGraph) -> Json:
+def _text_result(item: PreparedAlignment, text: TranscriptGraph) -> Json:
     """Frames that a wildcard or unmatched speech took count as their likeliest class, and are no token."""
     source = item.source
     (finding,) = ragged.inspect([source.matrix]).findings.tolist()
@@ -122,17 +122,17 @@ def _text_result(item: Item, text: TranscriptGraph) -> Json:
         **_result(item._replace(labels=found.labels[spelt].tolist()), path),
         "confidence": round(confidence(found.words, found.unmatched) or 0.0, DIGITS),
         "words": words,
-        "unmatched": [{**_frames(item, heard.start, heard.end), "heard": heard.text} for heard in found.unmatched],
+        "unmatched": [{**_frames(item, speech.start, speech.end), "heard": speech.text} for speech in found.unmatched],
         "warnings": list(warnings_of(text, found)),
     }
 
 
-def _frames(item: Item, start: int, end: int, is_timed: bool = True) -> Json:
+def _frames(item: PreparedAlignment, start: int, end: int, is_timed: bool = True) -> Json:
     times: Json = {"start_frame": start, "end_frame": end}
     if item.frame_seconds is not None:
         times["start"], times["end"] = (round(frame * item.frame_seconds, _TIME_DIGITS) for frame in (start, end))
     return times if is_timed else dict.fromkeys(times)
 
 
-def job(device: Device) -> BatchJob[Item]:
+def job(device: Device) -> BatchJob[PreparedAlignment]:
     return BatchJob(read_request, prepare, partial(compute, device))

@@ -24,14 +24,14 @@ _VALUES_PER_TOKEN = 8
 _CHARACTERS_PER_VALUE = 16
 
 
-class Item(NamedTuple):
+class PreparedDecoding(NamedTuple):
     source: Source
     request: DecodeRequest
     reply_values: int
     cells: int
 
 
-def prepare(document: Any, limits: Limits) -> Item:
+def prepare(document: Any, limits: Limits) -> PreparedDecoding:
     request = validate(DecodeRequest, document)
     _check_beam(request)
     source = read_source(request, limits)
@@ -44,7 +44,7 @@ def prepare(document: Any, limits: Limits) -> Item:
     cells = 2 * source.cells(0) + _CELLS_PER_PREFIX * prefixes + CELLS_PER_REPLY_VALUE * values
     if request.include:
         cells += request.nbest * min(source.cells(frames // 4), EXACT_CELLS)
-    return Item(source, request.model_copy(update={"emissions": None}), values, cells)
+    return PreparedDecoding(source, request.model_copy(update={"emissions": None}), values, cells)
 
 
 def _check_beam(request: DecodeRequest) -> None:
@@ -56,7 +56,7 @@ def _check_beam(request: DecodeRequest) -> None:
         raise Invalid("invalid_field", f"nbest must be at most beam_size, which is {request.beam_size:,}", "nbest")
 
 
-def compute(device: Device, items: Sequence[Item]) -> list[Outcome]:
+def compute(device: Device, items: Sequence[PreparedDecoding]) -> list[Outcome]:
     findings = ragged.inspect([item.source.matrix for item in items]).findings.tolist()
     outcomes: list[Outcome] = []
     for item, finding in zip(items, findings, strict=True):
@@ -67,7 +67,7 @@ def compute(device: Device, items: Sequence[Item]) -> list[Outcome]:
     return outcomes
 
 
-def _hypotheses(device: Device, item: Item, finding: Sequence[float]) -> list[dict[str, Any]]:
+def _hypotheses(device: Device, item: PreparedDecoding, finding: Sequence[float]) -> list[dict[str, Any]]:
     source, offset = item.source, item.source.offset(finding)
     if not math.isfinite(finding[0]) and (empty := source.matrix.isneginf().all(1).nonzero()).numel():
         raise Invalid("no_path", f"every class of frame {int(empty[0])} scores -inf", "emissions")
@@ -104,5 +104,5 @@ def _decode(source: Source, request: DecodeRequest) -> list[Hypothesis]:
     return found
 
 
-def job(device: Device) -> BatchJob[Item]:
+def job(device: Device) -> BatchJob[PreparedDecoding]:
     return BatchJob(read_request, prepare, partial(compute, device), lambda item: item.reply_values)

@@ -21,7 +21,7 @@ _CELLS_PER_SYMBOL = 200
 _SYMBOL_PAIRS_PER_CELL = 8
 
 
-class Item(NamedTuple):
+class PreparedDistance(NamedTuple):
     request: EditDistanceRequest
     reply_values: int
     cells: int
@@ -33,7 +33,7 @@ def read(work: Work, limits: Limits) -> Any:
     return read_json(bounded(work.read(), limits.max_json_values))
 
 
-def prepare(document: Any, limits: Limits) -> Item:
+def prepare(document: Any, limits: Limits) -> PreparedDistance:
     request = validate(EditDistanceRequest, document)
     a, b = len(request.a), len(request.b)
     successors = len(request.successors) if isinstance(request.successors, list) else request.successors or 0
@@ -41,10 +41,10 @@ def prepare(document: Any, limits: Limits) -> Item:
         check_limit(count, limits.max_tokens, "too_many_tokens", f"symbols in {field}", field)
     values = successors + (b + 1) * ("row" in request.include)
     cells = a * b // _SYMBOL_PAIRS_PER_CELL + _CELLS_PER_SYMBOL * (a + b) + CELLS_PER_REPLY_VALUE * values
-    return Item(request, values, cells)
+    return PreparedDistance(request, values, cells)
 
 
-def compute(items: Sequence[Item]) -> list[Outcome]:
+def compute(items: Sequence[PreparedDistance]) -> list[Outcome]:
     """Pairs of like sizes share a native call, so that padding at most doubles them."""
     alike: dict[tuple[int, int, bool], list[int]] = {}
     for index, (request, *_) in enumerate(items):

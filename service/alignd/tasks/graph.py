@@ -36,7 +36,7 @@ class Method(NamedTuple):
     keeps_rows: bool
 
 
-class Item(NamedTuple):
+class PreparedGraph(NamedTuple):
     emissions: Emissions
     read: Callable[[], Automaton]  # put off, since a large graph must first leave the quick lane
     method: Method
@@ -67,16 +67,16 @@ _TOTAL = Method(lambda *arguments: [automata.graph_log_likelihoods(*arguments)],
 _POSTERIORS = Method(automata.graph_occupancies, _posteriors, 36, True)
 
 
-def prepare_align(document: Any, limits: Limits) -> Item:
+def prepare_align(document: Any, limits: Limits) -> PreparedGraph:
     return _plan(validate(GraphRequest, document), _BEST_PATH, limits)
 
 
-def prepare_score(document: Any, limits: Limits) -> Item:
+def prepare_score(document: Any, limits: Limits) -> PreparedGraph:
     request = validate(GraphScoreRequest, document)
     return _plan(request, _POSTERIORS if request.include else _TOTAL, limits)
 
 
-def _plan(request: GraphRequest, method: Method, limits: Limits) -> Item:
+def _plan(request: GraphRequest, method: Method, limits: Limits) -> PreparedGraph:
     emissions = Emissions(read_matrix(request, limits), request.normalize)
     frames, classes, edges = emissions.frames, emissions.classes, len(request.edges)
     rows = _BYTES_PER_EDGE * edges * math.sqrt(frames) if method.keeps_rows else 0
@@ -85,15 +85,15 @@ def _plan(request: GraphRequest, method: Method, limits: Limits) -> Item:
     cells = frames * (classes + method.cells_per_step * (edges + _EDGES_PER_FRAME))
     cells += _CELLS_PER_READ_EDGE * edges + CELLS_PER_REPLY_VALUE * values
     read = partial(read_automaton, request.edges, request.start_state, request.end_state, classes)
-    return Item(emissions, read, method, values, cells)
+    return PreparedGraph(emissions, read, method, values, cells)
 
 
-def compute(device: Device, items: Sequence[Item]) -> list[Outcome]:
+def compute(device: Device, items: Sequence[PreparedGraph]) -> list[Outcome]:
     """Graphs differ in their classes, so each has a native call of its own."""
     return [_outcome(device, item) for item in items]
 
 
-def _outcome(device: Device, item: Item) -> Outcome:
+def _outcome(device: Device, item: PreparedGraph) -> Outcome:
     emissions = item.emissions
 
     def kernel(tensors: Sequence[Tensor]) -> list[Tensor]:
@@ -111,5 +111,5 @@ def _outcome(device: Device, item: Item) -> Outcome:
         return error
 
 
-def job(device: Device, prepare: Callable[[Any, Limits], Item]) -> BatchJob[Item]:
+def job(device: Device, prepare: Callable[[Any, Limits], PreparedGraph]) -> BatchJob[PreparedGraph]:
     return BatchJob(read_request, prepare, partial(compute, device), lambda item: item.reply_values)

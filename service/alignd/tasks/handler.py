@@ -64,24 +64,22 @@ class HeavyHandler(QuickHandler):
         from alignd.speech.models.registry import Models
 
         super().__init__(settings.limits, device)
-        self._aligner = Aligner(Models(settings.model, device, settings.precision))
-        self._aligner.limits = settings.limits
-        self._aligner.models.load_all()
+        self.aligner = Aligner(Models(settings.model, device, settings.precision))
         self._batch_sizes: deque[int] = deque()
         self._taking = threading.Lock()
-        self._aligner.models.runner.on_call = self._batch_sizes.append
+        self.aligner.models.runner.on_call = self._batch_sizes.append
         # Audio jobs leave the cores to the runner, and the others use them all. A thread keeps its setting.
         self._audio_threads = ThreadPoolExecutor(MOST_HEAVY_JOBS, "alignd-audio", use_threads, (1,))
         self._other_threads = ThreadPoolExecutor(_MOST_OTHER_JOBS, "alignd-job")
 
     def describe(self) -> dict[str, Any]:
-        return {**super().describe(), "models": self._aligner.models.describe()}
+        return {**super().describe(), "models": self.aligner.models.describe()}
 
     def start(self, work: Work, progress: OnProgress) -> Task[Reply]:
         from alignd.tasks import audio
 
         if work.job in ("align/audio", "forced-alignment"):
-            return Task(self._audio_threads, partial(_reply_of, audio.run, work, self._aligner, progress))
+            return Task(self._audio_threads, partial(_reply_of, audio.run, work, self.aligner, progress))
         job = self._jobs[work.job.removesuffix("/batch")]
         return Task(self._other_threads, partial(_reply_of, run_in_slices, job, work, self._limits, progress))
 
@@ -98,6 +96,15 @@ def _reply_of(run: Callable[..., Reply], *arguments: Any) -> Reply:
 
 
 def create(heavy: bool, device_name: str, config: dict[str, Any]) -> QuickHandler:
+    """A server's worker, which is ready only once its models are loaded."""
+    handler = create_for_command(heavy, device_name, config)
+    if isinstance(handler, HeavyHandler):
+        handler.aligner.models.load_all()
+    return handler
+
+
+def create_for_command(heavy: bool, device_name: str, config: dict[str, Any]) -> QuickHandler:
+    """A command's worker, which loads a model when a request first needs it."""
     settings = Settings(**config)
     device = open_device(device_name, required=settings.device != "auto")
     check_known_answers(QuickHandler(Limits(), device))  # whatever limits the operator set

@@ -22,7 +22,7 @@ from alignd_ops import ctc_occupancies, ragged
 _POSTERIOR_PASSES, _BYTES_PER_LABEL = 6, 64
 
 
-class Item(NamedTuple):
+class PreparedScore(NamedTuple):
     source: Source
     targets: list[list[int]]
     compares: bool
@@ -43,7 +43,7 @@ class Item(NamedTuple):
         return passes * self.source.cells(*map(len, self.targets)) + CELLS_PER_REPLY_VALUE * self.reply_values
 
 
-def prepare(document: Any, limits: Limits) -> Item:
+def prepare(document: Any, limits: Limits) -> PreparedScore:
     request = validate(ScoreRequest, document)
     check_one_of(request, "targets", "text", "candidates")
     source = read_source(request, limits)
@@ -53,7 +53,7 @@ def prepare(document: Any, limits: Limits) -> Item:
     else:
         given = {"targets": request.targets or []} if request.text is None else {"text": request.text}
     targets = [_labels(target, field, source, limits) for field, target in given.items()]
-    item = Item(source, targets, bool(request.candidates), request.max_approx, bool(request.include))
+    item = PreparedScore(source, targets, bool(request.candidates), request.max_approx, bool(request.include))
     if item.max_approx:  # each target's path is kept
         check_memory(4 * source.frames * len(targets), limits, "max_approx")
     elif item.with_posteriors:
@@ -69,14 +69,14 @@ def _labels(target: list[int] | str, field: str, source: Source, limits: Limits)
     return target
 
 
-def compute(device: Device, items: Sequence[Item]) -> list[Outcome]:
+def compute(device: Device, items: Sequence[PreparedScore]) -> list[Outcome]:
     """The sums share one native call, and the best paths another."""
     kinds = {item.max_approx for item in items}
     outcomes = {kind: iter(_alike(device, [item for item in items if item.max_approx == kind])) for kind in kinds}
     return [next(outcomes[item.max_approx]) for item in items]
 
 
-def _alike(device: Device, items: Sequence[Item]) -> list[Outcome]:
+def _alike(device: Device, items: Sequence[PreparedScore]) -> list[Outcome]:
     results = device.run(partial(_kernel, items), [item.source.matrix for item in items], sum(i.cells for i in items))
     findings, totals, shares = results[0].tolist(), iter(results[1].tolist()), iter(results[2:])
     outcomes: list[Outcome] = []
@@ -90,7 +90,7 @@ def _alike(device: Device, items: Sequence[Item]) -> list[Outcome]:
     return outcomes
 
 
-def _kernel(items: Sequence[Item], matrices: Sequence[Tensor]) -> list[Tensor]:
+def _kernel(items: Sequence[PreparedScore], matrices: Sequence[Tensor]) -> list[Tensor]:
     """The findings, every target's score, and (targets, frames, classes) for each item that wants posteriors."""
     targets = [
         ragged.Item(index, labels, item.source.blank, item.source.label_loop)
@@ -107,7 +107,7 @@ def _kernel(items: Sequence[Item], matrices: Sequence[Tensor]) -> list[Tensor]:
     return [findings, paths.scores, *ones]
 
 
-def _shares(item: Item, matrix: Tensor) -> Tensor:
+def _shares(item: PreparedScore, matrix: Tensor) -> Tensor:
     source, count = item.source, len(item.targets)
     labels, lengths = torch.tensor(list(chain(*item.targets)), dtype=torch.int64), list(map(len, item.targets))
     batch = matrix[:, None].expand(-1, count, -1)
@@ -115,12 +115,12 @@ def _shares(item: Item, matrix: Tensor) -> Tensor:
     return found.shares.transpose(0, 1)
 
 
-def _one_hot(item: Item, classes: Tensor) -> Tensor:
+def _one_hot(item: PreparedScore, classes: Tensor) -> Tensor:
     every = torch.arange(item.source.classes if item.source.frames else 0, device=classes.device)
     return (classes.view(len(item.targets), item.source.frames, 1) == every).float()
 
 
-def _result(item: Item, scores: list[float | None], posteriors: Tensor | None) -> dict[str, Any]:
+def _result(item: PreparedScore, scores: list[float | None], posteriors: Tensor | None) -> dict[str, Any]:
     each: list[dict[str, Any]] = [{"log_likelihood": score} for score in scores]
     if posteriors is not None:
         for result, score, matrix in zip(each, scores, posteriors.contiguous().numpy(), strict=True):
@@ -137,5 +137,5 @@ def _result(item: Item, scores: list[float | None], posteriors: Tensor | None) -
     }
 
 
-def job(device: Device) -> BatchJob[Item]:
+def job(device: Device) -> BatchJob[PreparedScore]:
     return BatchJob(read_request, prepare, partial(compute, device), lambda item: item.reply_values)

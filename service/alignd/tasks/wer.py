@@ -18,7 +18,7 @@ from alignd.tasks.wer_common import Json, loading_cells, read_body, refuse_repea
 _CELLS_PER_LISTED_UTTERANCE = 5000
 
 
-class Item(NamedTuple):
+class PreparedWer(NamedTuple):
     """One system's utterances. `resampling_cells`, the cost of one bootstrap, is in `cells` if one is included."""
 
     options: Options
@@ -30,7 +30,7 @@ class Item(NamedTuple):
     cells: int
 
 
-def prepare(document: Any, limits: Limits) -> Item:
+def prepare(document: Any, limits: Limits) -> PreparedWer:
     request = validate(WerRequest, document)
     refuse_repeats(document)
     pairs = pair_up(request.reference, request.hypothesis, request.missing)
@@ -39,7 +39,7 @@ def prepare(document: Any, limits: Limits) -> Item:
 
 def plan(
     options: Options, pairs: Pairs, groups: list[str] | dict[str, str] | None, reference: Side, limits: Limits
-) -> Item:
+) -> PreparedWer:
     check_method(options)
     check_limit(len(pairs.ids), limits.max_utterances, "too_many_utterances", "utterances", "reference")
     if options.resample_by == "group" and groups is None:
@@ -50,10 +50,10 @@ def plan(
     resampling = bootstrap_cells(units, sum(map(len, pairs.references)) + sum(map(len, pairs.hypotheses)), options)
     cells = sum(each) + loading_cells(options) + resampling * ("interval" in options.include)
     cells += _CELLS_PER_LISTED_UTTERANCE * len(each) * bool(options.include or names)
-    return Item(options, pairs, names, limits, each, resampling, cells)
+    return PreparedWer(options, pairs, names, limits, each, resampling, cells)
 
 
-def compute(items: Sequence[Item]) -> list[Outcome]:
+def compute(items: Sequence[PreparedWer]) -> list[Outcome]:
     """Items with the same settings share one native call."""
     if len(items) == 1:  # as a long item always is
         return [compute_alone(items[0])]
@@ -73,18 +73,18 @@ def compute(items: Sequence[Item]) -> list[Outcome]:
     return [results[index] for index in range(len(items))]
 
 
-def tally_in_slices(item: Item, budget: StepBudget) -> Tally:
+def tally_in_slices(item: PreparedWer, budget: StepBudget) -> Tally:
     tally = Tally(item.pairs, item.groups, item.options, budget)
     for start, stop in slices(item.pair_cells):
         tally.add(score(item.pairs.part(start, stop), item.options, needs_steps(item.options), item.limits))
     return tally
 
 
-def compute_alone(item: Item) -> Json:
+def compute_alone(item: PreparedWer) -> Json:
     return _result(item, tally_in_slices(item, StepBudget(item.limits)))
 
 
-def _result(item: Item, tally: Tally) -> Json:
+def _result(item: PreparedWer, tally: Tally) -> Json:
     return {**tally.totals(), "settings": settings(item.options)}
 
 

@@ -30,7 +30,7 @@ def prepare(document: Any, limits: Limits) -> Task:
     return Task(resampling + sum(item.cells for item in items.values()), lambda: _run(request, items, limits))
 
 
-def _run(request: CompareRequest, items: dict[str, wer.Item], limits: Limits) -> Json:
+def _run(request: CompareRequest, items: dict[str, wer.PreparedWer], limits: Limits) -> Json:
     budget, systems, units, differences = StepBudget(limits), {}, {}, []
     for name, item in items.items():
         tally = wer.tally_in_slices(item, budget)

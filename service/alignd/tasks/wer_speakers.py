@@ -39,7 +39,9 @@ def prepare(document: Any, limits: Limits) -> Task:
 def _turns(side: dict[str, str | list[str]] | list[Turn]) -> list[Turn]:
     if isinstance(side, list):
         return side
-    listed = {name: [said] if isinstance(said, str) else said or [""] for name, said in side.items()}
+    listed = {
+        name: [text] if isinstance(text, str) else text or [""] for name, text in side.items()
+    }
     return [Turn(speaker=name, words=text) for name, texts in listed.items() for text in texts]
 
 
@@ -102,11 +104,11 @@ def _plan(
 
 def _cells(session: Session, options: SpeakerOptions, limits: Limits) -> int:
     """Every speaker is tried against every other, and the chosen pairs are aligned again."""
-    said, heard = (list(map(" ".join, side.values())) for side in (session.reference, session.hypothesis))
-    reading, lengths = text_cells(said, options, bool(options.include), limits, "reference")
-    other_reading, other_lengths = text_cells(heard, options, bool(options.include), limits, "hypothesis")
-    size = max(len(said), len(heard))
-    trials = _CELLS_PER_SPEAKER_PAIR * size**2 + _CELLS_PER_CHARACTER * size * sum(map(len, said + heard))
+    reference, hypothesis = (list(map(" ".join, side.values())) for side in (session.reference, session.hypothesis))
+    reading, lengths = text_cells(reference, options, bool(options.include), limits, "reference")
+    other_reading, other_lengths = text_cells(hypothesis, options, bool(options.include), limits, "hypothesis")
+    size = max(len(reference), len(hypothesis))
+    trials = _CELLS_PER_SPEAKER_PAIR * size**2 + _CELLS_PER_CHARACTER * size * sum(map(len, reference + hypothesis))
     chosen = sum(map(int.__mul__, *(sorted(each, reverse=True) for each in (lengths, other_lengths))))
     search = (sum(lengths) * sum(other_lengths) + chosen) * search_weight(options)
     return int(_CELLS_PER_SESSION + sum(reading + other_reading) + trials + search)
@@ -114,18 +116,18 @@ def _cells(session: Session, options: SpeakerOptions, limits: Limits) -> int:
 
 def _assign(session: Session, options: SpeakerOptions, budget: StepBudget, limits: Limits) -> list[Json]:
     size = max(len(session.reference), len(session.hypothesis))
-    said = _speech(session.reference, size, options, limits, "reference")
-    heard = _speech(session.hypothesis, size, options, limits, "hypothesis")
+    reference = _speech(session.reference, size, options, limits, "reference")
+    hypothesis = _speech(session.hypothesis, size, options, limits, "hypothesis")
     if not size:
         return []
-    everyone = list(product(said, heard))
+    everyone = list(product(reference, hypothesis))
     trials = Pairs(range(size**2), [text for (_, text), _ in everyone], [text for _, (_, text) in everyone])
     errors = []
     for start, stop in common.slices([len(a) * len(b) + _CELLS_PER_SPEAKER_PAIR for (_, a), (_, b) in everyone]):
         errors.append(align(trials.part(start, stop), options, False).counts[:, 1:].sum(1))
     columns = speakers.cheapest_assignment(np.concatenate(errors).reshape(size, size))
     assignment = []
-    for (name, text), (other_name, other_text) in zip(said, map(heard.__getitem__, columns), strict=True):
+    for (name, text), (other_name, other_text) in zip(reference, map(hypothesis.__getitem__, columns), strict=True):
         raise_if_stopped()
         scored = align(Pairs([0], [text], [other_text]), options, bool(options.include))
         pair = {"session_id": session.name, "reference": name, "hypothesis": other_name}

@@ -61,17 +61,16 @@ class Models:
                 self._failures[name] = _PATH_OR_URL.sub("…", cause)  # callers will see it
 
     def describe(self) -> list[dict[str, Any]]:
-        failed = [{"name": name, "state": "failed", "detail": cause} for name, cause in self._failures.items()]
-        return failed + [
-            {
-                "name": name,
-                "state": "ready",
-                "sample_rate": model.rate,
-                "frame_seconds": model.frame_seconds,
-                "dtype": str(model.dtype).removeprefix("torch."),
-            }
-            for name, model in self._loaded.items()
-        ]
+        """Each model, for /v1/info. One that nothing has asked for yet counts as ready."""
+        return [{"name": name, **self._state(name)} for name in self._names]
+
+    def _state(self, name: str) -> dict[str, Any]:
+        if name in self._failures:
+            return {"state": "failed", "detail": self._failures[name]}
+        if (model := self._loaded.get(name)) is None:
+            return {"state": "ready"}
+        dtype = str(model.dtype).removeprefix("torch.")
+        return {"state": "ready", "sample_rate": model.rate, "frame_seconds": model.frame_seconds, "dtype": dtype}
 
     def _load(self, name: str) -> None:
         with self._lock:

@@ -1,4 +1,4 @@
-"""Word edges in seconds, which neither clip the speech nor take in a pause."""
+"""Word boundaries in seconds, which neither clip the speech nor take in a pause."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,22 +24,22 @@ def word_boundaries(
 ) -> tuple[list[Times | None], list[Times]]:
     """Those of each word, if it has any, and of each stretch of unmatched speech. None of them overlap."""
     timed = [(word.start, word.end) for word in found.words if word.labels]
-    raw = (
-        np.array([*timed, *((heard.start, heard.end) for heard in found.unmatched)]).reshape(-1, 2)
+    marks = (
+        np.array([*timed, *((speech.start, speech.end) for speech in found.unmatched)]).reshape(-1, 2)
         * model.frame_seconds
     )
-    edges = raw + _USUAL_REACH_SECONDS
+    times = marks + _USUAL_REACH_SECONDS
     if timed:
-        edges[: len(timed)] = model.calibration.boundaries(found, envelope)
-    order = raw[:, 0].argsort()
-    edges[order] = _in_order(edges[order], raw[order].clip(max=duration), duration)
-    listed = iter(map(tuple, edges.round(6).tolist()))
+        times[: len(timed)] = model.calibration.boundaries(found, envelope)
+    order = marks[:, 0].argsort()
+    times[order] = _in_order(times[order], marks[order].clip(max=duration), duration)
+    listed = iter(map(tuple, times.round(6).tolist()))
     return [next(listed) if word.labels else None for word in found.words], list(listed)
 
 
-def _in_order(edges: NDArray[np.float64], raw: NDArray[np.float64], duration: float) -> NDArray[np.float64]:
-    middles, half = raw.mean(1), np.minimum(_CORE_SECONDS, raw[:, 1] - raw[:, 0]) / 2
-    starts, ends = np.minimum(edges[:, 0], middles - half), np.maximum(edges[:, 1], middles + half)
+def _in_order(times: NDArray[np.float64], marks: NDArray[np.float64], duration: float) -> NDArray[np.float64]:
+    middles, half = marks.mean(1), np.minimum(_CORE_SECONDS, marks[:, 1] - marks[:, 0]) / 2
+    starts, ends = np.minimum(times[:, 0], middles - half), np.maximum(times[:, 1], middles + half)
     meets = starts[1:] - ends[:-1] < _SHORTEST_PAUSE_SECONDS
     meeting = ((starts[1:] + ends[:-1]) / 2).clip((middles + half)[:-1], (middles - half)[1:])
     ends[:-1], starts[1:] = np.where(meets, meeting, ends[:-1]), np.where(meets, meeting, starts[1:])
