@@ -7,6 +7,7 @@ looks at the loudness around each moment, the distance to the marks, and the kin
 
 import functools
 import json
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,14 +25,14 @@ WEIGHTS = Path(__file__).with_name("boundary_network.json")
 SIDES = "start", "end"
 
 # In steps of the envelope, counted outwards from the word's own mark.
-OFFSETS = torch.arange(-16, 64)
-_AROUND = torch.tensor([-12, -6, -3, -1, 1, 3, 6, 12])
+OFFSETS = range(-16, 64)
+_AROUND = (-12, -6, -3, -1, 1, 3, 6, 12)
 _DECIBELS = 50
 _KINDS = ("aiou", "e", "bdg", "ptkcq", "szxj", "fv", "mn", "l", "r", "wy", "h")
 _KIND_OF = {letter: index for index, letters in enumerate(_KINDS) for letter in letters}
 _NO_KIND = len(_KINDS)
 _FAR_SECONDS = 1e6
-_WORDS_AT_A_TIME = 256
+_WORDS_AT_A_TIME = 128
 
 
 class Calibration(NamedTuple):
@@ -89,21 +90,37 @@ def sides_of(found: Match, vocabulary: Vocabulary, frame_seconds: float) -> tupl
 
 
 def features(sides: Sides, decibels: Tensor, step: float) -> tuple[Tensor, Tensor]:
-    """The candidates' times (words, candidates), and what is known of each (words, candidates, features)."""
-    steps = (sides.marks[:, :1] / step).round().long() + sides.direction * OFFSETS
-    times = steps.double() * step
-    levels = decibels[(steps[..., None] + _AROUND).clamp(0, len(decibels) - 1)].float()
+    """The candidates' times (words, candidates), and what is known of each (words, candidates, features).
+
+    In memory the words come last, so that each feature is a few long rows and is copied or computed as such.
+    """
+    marks, count, reach = sides.marks.numpy(), len(OFFSETS), max(_AROUND)
+    outwards = np.arange(OFFSETS[0] - reach, OFFSETS[-1] + reach + 1)
+    steps = np.rint(marks[:, 0] / step).astype(np.int64) + sides.direction * outwards[:, None]
+    levels = decibels.index_select(0, torch.from_numpy(steps.clip(0, len(decibels) - 1).ravel()))
+    bands = levels.T.float().contiguous().numpy().reshape(-1, *steps.shape)  # (bands, steps, words)
     # Against the loudest moment at the word's own end of the candidates, so that the volume does not matter.
-    peak = levels[:, : len(OFFSETS) // 4].amax((1, 2, 3), keepdim=True)
-    levels = (levels - peak).clamp(-_DECIBELS, _DECIBELS / 2) * (2 / _DECIBELS) + 1
-    apart = ((times[..., None] - sides.marks[:, None]) * sides.direction / 0.1).float()
-    kinds = torch.nn.functional.one_hot(sides.kinds, _NO_KIND + 1).flatten(1)[:, None].expand(-1, len(OFFSETS), -1)
-    changes = levels.diff(dim=2).abs().mean(3) * 4
-    return times, torch.cat([levels.flatten(2), changes, apart.clamp(-3, 3), apart.abs().clamp(max=1), kinds], 2)
+    peak = bands[:, : count // 4 + 2 * reach].max((0, 1))
+    bands = (bands - peak).clip(-_DECIBELS, _DECIBELS / 2) * (2 / _DECIBELS) + 1
+    starts = [reach + sides.direction * offset for offset in _AROUND]
+    pairs = [sorted(pair) for pair in pairwise(starts)]
+    changes = {lag: np.abs(bands[:, lag:] - bands[:, :-lag]).mean(0) * 4 for lag in {b - a for a, b in pairs}}
+    times = steps[reach:-reach] * step
+    apart = ((times - marks.T[:, None]) * (sides.direction / 0.1)).astype(np.float32)
+    kinds = (sides.kinds.numpy().T[:, None] == np.arange(_NO_KIND + 1)[:, None]).astype(np.float32)
+    rows = [
+        *(bands[:, start : start + count] for start in starts),
+        *(changes[b - a][None, a : a + count] for a, b in pairs),
+        apart.clip(-3, 3),
+        np.abs(apart).clip(max=1),
+        kinds.reshape(-1, 1, len(marks)).repeat(count, 1),
+    ]
+    return torch.from_numpy(times.T), torch.from_numpy(np.concatenate(rows).T)
 
 
 def score(weights: dict[str, Tensor], inputs: Tensor) -> Tensor:
-    return torch.nn.functional.linear(inputs, weights["hidden"], weights["bias"]).tanh() @ weights["out"]
+    hidden = torch.addmm(weights["bias"][:, None], weights["hidden"], inputs.permute(2, 1, 0).flatten(1))
+    return (weights["out"] @ hidden.tanh_()).view(-1, len(inputs)).T
 
 
 def median(times: Tensor, scores: Tensor) -> Tensor:
