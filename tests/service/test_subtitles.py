@@ -77,7 +77,17 @@ def test_a_file_as_people_save_it(text, encoding, line_end):
 
 @pytest.mark.parametrize(
     ("encoding", "text"),
-    [("cp1252", "Déjà vu, naïve “café”"), ("cp1251", "Съешь же ещё этих мягких булок, да выпей чаю. " * 3)],
+    [
+        ("cp1252", "Déjà vu, naïve “café”"),
+        ("cp1252", "naïve"),
+        ("cp1252", "don’t go"),
+        ("cp1252", "café IN EIGHTEEN THIRTEEN"),
+        ("cp1252", "a b\n" * 60_000 + "Zoë"),
+        ("cp1250", "Dzień dobry, jak się masz? Właśnie wróciłem z pracy i jestem zmęczony."),
+        ("cp932", "今日は天気がいいので、散歩に行きましょう。"),
+        ("cp1251", "Съешь же ещё этих мягких булок, да выпей чаю. " * 3),
+    ],
+    ids=lambda value: value[:8],
 )
 def test_an_old_encoding_is_guessed_and_named(encoding, text):
     assert read_text(text.encode(encoding), "text") == (text, encoding)

@@ -6,15 +6,9 @@ or changes words.
 
 import re
 
+from alignd.number_words import MOST_DIGITS, SCALES, UNITS, VALUES, cardinal, ordinal
 from alignd.scoring.basic import OPENING_BRACKETS, QUOTES
 
-_UNITS = "zero one two three four five six seven eight nine".split()
-_TEENS = "ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen".split()
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
-_SCALES = {"trillion": 10**12, "billion": 10**9, "million": 10**6, "thousand": 1000}
-_VALUES = {word: n for n, word in enumerate(_UNITS + _TEENS) if n} | {w: 20 + 10 * n for n, w in enumerate(_TENS)}
-_ORDINALS = {"one": "first", "two": "second", "three": "third", "five": "fifth", "eight": "eighth"}
-_ORDINALS |= {"nine": "ninth", "twelve": "twelfth"}
 # One and many of the unit, then of its hundredth.
 _MONEY = {
     "$": ("dollar", "dollars", "cent", "cents"),
@@ -22,15 +16,14 @@ _MONEY = {
     "£": ("pound", "pounds", "penny", "pence"),
 }
 _SHORT_SCALES = {"k": "thousand", "m": "million", "b": "billion", "bn": "billion"}
-_MOST_DIGITS = 15
 
-_SMALL, _SCALE = "|".join(_VALUES), "|".join(_SCALES)
+_SMALL, _SCALE = "|".join(VALUES), "|".join(SCALES)
 _HAS_SCALE = re.compile(f"hundred|{_SCALE}")
 _PHRASE = re.compile(rf"\b(?:a|{_SMALL})(?:[\s-]+(?:and|hundred|{_SCALE}|{_SMALL})\b(?!'))+")
 _AND_CENTS = re.compile(
     rf"\b(dollars?|euros?|pounds?)\s+and(?=(?:[\s-]+(?:{_SMALL})){{1,2}}\s+(?:cents?|pence|penny)\b)"
 )
-_NTH = "|".join(_ORDINALS.get(word) or word.replace("ty", "tie") + "th" for word in _VALUES)
+_NTH = "|".join(map(ordinal, VALUES))
 _AND_ORDINAL = re.compile(rf"\b(hundred|{_SCALE})\s+and(?=\s+(?:{_NTH})\b)")
 # Digits with a scale in words, such as `25 hundred` or `$1,500 million`.
 _COUNTED = re.compile(rf"(?<![\w.,:])([1-9][0-9]{{0,3}}|[1-9],[0-9]{{3}})\s+(hundred|{_SCALE})\b(?!')")
@@ -55,8 +48,8 @@ def spell_numbers(text: str) -> str:
 
 def _spell_count(counted: re.Match[str]) -> str:
     """Makes one number of them where the same words would be read as one, and nothing more of it follows."""
-    count, scale = int(counted[1].replace(",", "")), _SCALES.get(counted[2], 100)
-    is_one = count < 100 if scale == 100 else count >= 1100 and count * scale < 10**_MOST_DIGITS
+    count, scale = int(counted[1].replace(",", "")), SCALES.get(counted[2], 100)
+    is_one = count < 100 if scale == 100 else count >= 1100 and count * scale < 10**MOST_DIGITS
     goes_on = re.compile(rf"\s+(?:and\s+)?(?:{_SCALE}|{_SMALL}|[0-9])").match(counted.string, counted.end())
     return str(count * scale) if is_one and not goes_on else counted[0]
 
@@ -65,28 +58,19 @@ def _cardinal(value: int) -> str:
     """Numbers that may be years are said as years."""
     if 1100 <= value < 2000 or 2010 <= value < 2100:
         return _in_pairs(*divmod(value, 100), "hundred")
-    return " ".join(_words(value)) or "zero"
+    return cardinal(value)
 
 
 def _in_pairs(first: int, second: int, for_zero: str) -> str:
-    return " ".join([_cardinal(first), *["oh"] * (0 < second < 10), *(_words(second) or [for_zero])])
-
-
-def _words(value: int) -> list[str]:
-    for name, scale in (*_SCALES.items(), ("hundred", 100)):
-        if value >= scale:
-            return [*_words(value // scale), name, *_words(value % scale)]
-    if value >= 20:
-        return [_TENS[value // 10 - 2], *_words(value % 10)]
-    return [(_UNITS + _TEENS)[value]] if value else []
+    return " ".join([_cardinal(first), *["oh"] * (0 < second < 10), cardinal(second) if second else for_zero])
 
 
 def _amount(written: str) -> str:
     def one_by_one(digits: str) -> str:
-        return " ".join(_UNITS[int(digit)] for digit in digits)
+        return " ".join(UNITS[int(digit)] for digit in digits)
 
     whole, *fractions = written.replace(",", "").split(".")
-    is_code = not whole or whole[0] == "0" or len(whole) > _MOST_DIGITS
+    is_code = not whole or whole[0] == "0" or len(whole) > MOST_DIGITS
     return " point ".join([one_by_one(whole) if is_code else _cardinal(int(whole)), *map(one_by_one, fractions)])
 
 
@@ -112,10 +96,10 @@ def _spell(number: re.Match[str]) -> str:
         words = _price(number["amount"], number["unit"], None)
     else:
         words = _amount(number["amount"])
-        start, _, last = words.rpartition(" ")
-        stem = last[:-1] + "ie" if last.endswith("y") else last
-        if number["ordinal"] or number["plural"]:
-            words = f"{start} {stem + 's' if number['plural'] else _ORDINALS.get(last, stem + 'th')}"
+        if number["ordinal"]:
+            words = ordinal(words)
+        elif number["plural"]:
+            words = words[:-1] + "ies" if words.endswith("y") else words + "s"
     possessive = number.string.startswith("'s", number.end())
     return (" minus " if number["minus"] else " ") + words + ("" if possessive else " ")
 
@@ -135,15 +119,15 @@ def _read_number(words: list[str], at: int) -> tuple[int, int]:
     total, last_scale = 0, float("inf")
     while last_scale > 1:
         value, end = _read_hundreds(words, at + (total > 0 and words[at] == "and"))
-        scale = _SCALES.get(words[end], 1)
-        if not value or value * scale >= last_scale or scale >= last_scale or value * scale >= 10**_MOST_DIGITS:
+        scale = SCALES.get(words[end], 1)
+        if not value or value * scale >= last_scale or scale >= last_scale or value * scale >= 10**MOST_DIGITS:
             break
         total, at, last_scale = total + value * scale, end + (scale > 1), scale
     return total, at
 
 
 def _read_hundreds(words: list[str], at: int) -> tuple[int, int]:
-    is_one = words[at] == "a" and (words[at + 1] == "hundred" or words[at + 1] in _SCALES)
+    is_one = words[at] == "a" and (words[at + 1] == "hundred" or words[at + 1] in SCALES)
     value, at = (1, at + 1) if is_one else _read_tens(words, at)
     if not value or words[at] != "hundred":
         return value, at
@@ -152,7 +136,7 @@ def _read_hundreds(words: list[str], at: int) -> tuple[int, int]:
 
 
 def _read_tens(words: list[str], at: int) -> tuple[int, int]:
-    value = _VALUES.get(words[at], 0)
-    if value >= 20 and 0 < (unit := _VALUES.get(words[at + 1], 0)) < 10:
+    value = VALUES.get(words[at], 0)
+    if value >= 20 and 0 < (unit := VALUES.get(words[at + 1], 0)) < 10:
         return value + unit, at + 2
     return value, at + (value > 0)

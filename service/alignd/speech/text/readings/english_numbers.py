@@ -2,9 +2,8 @@
 
 import re
 
-from unicode_rbnf import FormatPurpose
-
-from alignd.speech.text.readings.numbers import LONGEST_NUMBER, forms
+from alignd import number_words
+from alignd.speech.text.readings.numbers import LONGEST_NUMBER
 
 _BEFORE_AND = re.compile(r"(hundred|(?:thousand|illion)(?!.*hundred)) (?!thousand|\w+illion)")
 _ONE_SCALE = re.compile(r"^one (?=hundred|thousand|\w+illion)")
@@ -12,7 +11,7 @@ _DENOMINATORS = {2: ["half"], 4: ["quarter", "fourth"]}
 
 
 def name(number: int) -> str:
-    return forms(number, "en")[0]
+    return number_words.cardinal(number, "-")
 
 
 def _styles(plain: str) -> list[str]:
@@ -61,7 +60,7 @@ def decimal(whole: str, fraction: str) -> list[str]:
 
 
 def ordinal(number: int) -> list[str]:
-    return _styles(forms(number, "en", FormatPurpose.ORDINAL)[0])
+    return _styles(number_words.ordinal(name(number)))
 
 
 def fraction(top: int, bottom: int) -> list[str]:
