@@ -34,7 +34,7 @@ bench-wer: .venv/installed
 
 # Installs nothing: $(PYTHON) must have torch, numpy, ninja and pytest.
 gpu-check:
-	PYTHONPATH=ops$${PYTHONPATH:+:$$PYTHONPATH} $(PYTHON) -m benchmarks.gpu_check $(ARGS)
+	PYTHONPATH=ops:service$${PYTHONPATH:+:$$PYTHONPATH} $(PYTHON) -m benchmarks.gpu_check $(ARGS)
 
 # Needs root and no container engine. TARGETS=cpu checks one image; ARGS go to `buildah build`.
 image-check: .venv/installed

@@ -1,4 +1,4 @@
-"""Builds the CUDA kernels, tests them on the GPU, times them against their peers and runs compute-sanitizer.
+"""Builds the CUDA kernels, tests them on the GPU, times them and `Aligner`, and runs compute-sanitizer.
 
 Each step is a process of its own, so that a fault in one leaves the others to report.
 """
@@ -18,6 +18,7 @@ from pathlib import Path
 import torch
 
 from alignd_ops import BuildError, jit
+from benchmarks.gpu_aligner import CANNOT_IMPORT
 
 ROOT = Path(__file__).parents[1]
 TOTAL_SECONDS = 465
@@ -73,6 +74,11 @@ def sanitize(tool: str, device: str, seconds: float) -> str:
     return "skipped: compute-sanitizer does not support this device" if "Device not supported" in output else outcome
 
 
+def check_aligner(dry_run: bool, seconds: float) -> str:
+    outcome, output = run([sys.executable, "-m", "benchmarks.gpu_aligner", *["--dry-run"] * dry_run], seconds)
+    return next((f"skipped: {line}" for line in output.splitlines() if line.startswith(CANNOT_IMPORT)), outcome)
+
+
 def steps(dry_run: bool) -> dict[str, Callable[[float], str]]:
     """Each takes the seconds that it may use, and returns its outcome."""
     device, load = ("cpu", "load") if dry_run else ("cuda", "load_cuda")
@@ -84,6 +90,7 @@ def steps(dry_run: bool) -> dict[str, Callable[[float], str]]:
         "self-check": partial(python, self_check(device)),
         "op tests": partial(python, tests),
         "ratios": partial(python, ["-m", "benchmarks.gpu_ratios", *["--dry-run"] * dry_run]),
+        "Aligner": partial(check_aligner, dry_run),
         **{tool: partial(sanitize, tool, device) for tool in SANITIZER_TOOLS},
     }
 

@@ -1,77 +1,87 @@
-"""Recordings with their emissions, which are computed once and kept."""
+"""Recordings with their transcripts and word times, and an `Aligner` that runs its model once on each window."""
 
 import functools
 from collections.abc import Iterable, Sequence
+from concurrent.futures import Future
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
-from alignd.device import Device
-from alignd.settings import DEFAULT_MODEL
-from alignd.speech.audio.decoding import Recording, Samples
+from alignd import Aligner
+from alignd.formats.cues import Cue
+from alignd.schemas.audio import AudioResult
+from alignd.speech.acoustics import analyse
+from alignd.speech.audio.decoding import Samples
 from alignd.speech.audio.envelope import Envelope
-from alignd.speech.audio.windows import windows
 from alignd.speech.models.ctc import CtcModel
-from alignd.speech.models.emissions import Emissions
-from alignd.speech.search.boundaries import word_boundaries
-from alignd.speech.search.graph import TranscriptGraph
+from alignd.speech.models.protocol import AcousticModel
+from alignd.speech.search.graph import read_graph
 from alignd.speech.search.matching import Match, match
-from alignd.speech.text.transcript import read_transcript
+from alignd.speech.upload import open_upload
 
 DATA = Path(__file__).parents[2] / ".bench-data"
 
 
 @functools.cache
+def aligner() -> Aligner:
+    """These benchmarks align each recording many times, and emissions do not depend on the transcript."""
+    made, known = Aligner(), {}
+    submit = made.models.runner.submit
+
+    def remembering(model: AcousticModel, samples: Samples, is_first: bool = True) -> Future[Tensor]:
+        if (key := (model.name, hash(samples.tobytes()))) not in known:
+            known[key] = submit(model, samples, is_first)
+        return known[key]
+
+    made.models.runner.submit = remembering
+    return made
+
+
 def model() -> CtcModel:
-    return CtcModel(DEFAULT_MODEL, Device(), "float32")
+    return aligner().models.get(None)
 
 
 class Clip(NamedTuple):
-    name: str
+    path: Path
     text: str
-    logits: torch.Tensor
-    envelope: Envelope
-    seconds: float
     reference: NDArray[np.float64] | None  # each word's start and end
+    options: dict[str, str]
 
-    def match(self, text: str | None = None) -> Match:
-        transcript = read_transcript([text or self.text], False, 10**6)
-        graph = TranscriptGraph(transcript, model().vocabulary, "en", False, 10**6)
-        return match(graph, Emissions.of(self.logits, graph.columns), Device())
+    def align(self, text: str | None = None) -> AudioResult:
+        return aligner().align(self.path, text or self.text, **self.options)
 
-    def edges(self, found: Match) -> NDArray[np.float64]:
-        """NaN for a word with no times."""
-        edges, _ = word_boundaries(found, model(), self.envelope, self.seconds)
-        return np.array([times or (np.nan, np.nan) for times in edges])
-
-
-def decode(path: Path) -> Samples:
-    with path.open("rb") as file:
-        return np.concatenate(list(Recording(file, model().rate, None, 1e6).chunks()))
+    def ctc_spans(self) -> tuple[Match, Envelope]:
+        """The CTC model's path and the loudness, from which the boundary network starts."""
+        limits, runner = aligner().limits, aligner().models.runner
+        with open_upload((self.path.name, self.path), ("text", self.text.encode()), {}, limits) as upload:
+            graph = read_graph([Cue(self.text)], upload.request, model().vocabulary, limits)
+            sound = analyse(upload, model(), graph.columns, runner, limits, lambda done, total: None)
+        return match(graph, sound.emissions, model().device), sound.envelope
 
 
-def load(paths: Iterable[Path]) -> list[Clip]:
+def word_times(result: AudioResult) -> NDArray[np.float64]:
+    """Each word's start and end, or NaN for one with no times."""
+    return np.array([(word.start, word.end) for word in result.words], float)
+
+
+def load(paths: Iterable[Path], options: dict[str, str]) -> list[Clip]:
     """Beside each recording is NAME.txt, and perhaps NAME.words.tsv with a header and the columns start and end."""
     clips = []
     for path in sorted(paths):
-        samples, kept, times = decode(path), DATA / "emissions" / f"{path.stem}.pt", path.with_suffix(".words.tsv")
-        if not kept.exists():
-            kept.parent.mkdir(parents=True, exist_ok=True)
-            parts = windows([samples], model().rate, model().stride)
-            torch.save(torch.cat([model().emissions([part.samples])[0][part.keep] for part in parts]), kept)
-        envelope = Envelope(model().rate)
-        list(envelope.follow([samples]))
+        times = path.with_suffix(".words.tsv")
         reference = np.loadtxt(times, skiprows=1, usecols=(0, 1), ndmin=2) if times.exists() else None
-        text = path.with_suffix(".txt").read_text()
-        clips.append(Clip(path.stem, text, torch.load(kept), envelope, len(samples) / model().rate, reference))
+        clips.append(Clip(path, path.with_suffix(".txt").read_text(), reference, options))
     return clips
 
 
 def given_or_synthetic(arguments: Sequence[str]) -> list[Clip]:
-    clips = load(map(Path, arguments) if arguments else (DATA / "synthetic").glob("*.wav"))
+    """An argument is a recording, or an option of `Aligner.align` such as strict=true."""
+    options = dict(each.split("=", 1) for each in arguments if "=" in each and not Path(each).exists())
+    paths = [Path(each) for each in arguments if "=" not in each or Path(each).exists()]
+    clips = load(paths or (DATA / "synthetic").glob("*.wav"), options)
     if not clips:
         raise SystemExit("name some recordings, or run benchmarks/speech/synthesise.py first")
     return clips

@@ -1,4 +1,4 @@
-"""Damages transcripts and counts what is flagged: python -m benchmarks.speech.damage [RECORDING…]
+"""Damages transcripts and counts what is flagged: python -m benchmarks.speech.damage [RECORDING|OPTION=VALUE…]
 
 A word is flagged if it is `missing`. A run is flagged if speech within it is `unmatched` or half its words are.
 """
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.speech.corpus import Clip, given_or_synthetic
+from benchmarks.speech.corpus import Clip, given_or_synthetic, word_times
 
 KINDS = "delete", "insert", "replace", "swap"
 LENGTHS = 1, 2, 3, 4, 6
@@ -33,11 +33,11 @@ def trial(clip: Clip, kind: str, length: int, others: list[str], rng: np.random.
         return None
     at, first = rng.integers(len(words) - span + 1), rng.integers(len(others) - length)
     order, foreign = damage(kind, len(words), at, length), iter(others[first:])
-    clean, found = clip.match(), clip.match(" ".join(next(foreign) if i is None else words[i] for i in order))
-    start, end = clean.words[at].start, clean.words[at + span - 1].end
+    clean, found = clip.align(), clip.align(" ".join(next(foreign) if i is None else words[i] for i in order))
+    start, end = word_times(clean)[[at, at + span - 1], [0, 1]]
     missing = sum(word.status == "missing" for word in found.words[at : at + span]) * (kind != "delete")
     flagged = 2 * missing >= length or any(speech.start < end and speech.end > start for speech in found.unmatched)
-    old, new, stop = clip.edges(clean), clip.edges(found), at + span * (kind != "insert")
+    old, new, stop = word_times(clean), word_times(found), at + span * (kind != "insert")
     far = [(i, j) for j, i in enumerate(order) if i is not None and not at - 3 < i < stop + 2 and old[i, 0] >= 0]
     return Trial(flagged, [float(np.abs(old[i] - new[j]).mean()) for i, j in far])
 
@@ -58,7 +58,7 @@ def report(clips: list[Clip], rounds: int) -> None:
     print(f"\n{np.mean([one.flagged for one in long]):.1%} of {len(long)} runs of three or more words flagged")
     moves = np.array([move for group in trials.values() for one in group for move in one.moves])
     print(f"words three or more away: moved {1000 * np.nanmean(moves):.1f} ms, {np.isnan(moves).mean():.2%} lost")
-    clean = [clip.match() for clip in clips]
+    clean = [clip.align() for clip in clips]
     statuses = [word.status for found in clean for word in found.words]
     stray = sum(len(found.unmatched) for found in clean)
     print(f"undamaged: {statuses.count('missing')} of {len(statuses)} words missing, {stray} stretches unmatched")

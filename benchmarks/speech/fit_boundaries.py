@@ -1,4 +1,4 @@
-"""Fits the edge model on the synthetic set, and writes its weights: python -m benchmarks.speech.fit_boundaries
+"""Fits the boundary network on the synthetic set, and writes its weights: python -m benchmarks.speech.fit_boundaries
 
 First it prints the error on each voice when that voice is left out of the fit.
 """
@@ -30,15 +30,13 @@ def recoloured(decibels: Tensor) -> Tensor:
 def examples(clips: list[Clip], side: int) -> tuple[Tensor, Tensor]:
     inputs, targets = [], []
     for clip in clips:
-        found = clip.match()
+        found, envelope = clip.ctc_spans()
         if clip.reference is None or not all(word.labels for word in found.words):
             continue
         sides = boundary_network.sides_of(found, model().vocabulary, model().frame_seconds)[side]
-        decibels = torch.from_numpy(clip.envelope.decibels()).float()
+        decibels = torch.from_numpy(envelope.decibels()).float()
         for copy in range(COPIES):
-            times, known = boundary_network.features(
-                sides, recoloured(decibels) if copy else decibels, clip.envelope.step
-            )
+            times, known = boundary_network.features(sides, recoloured(decibels) if copy else decibels, envelope.step)
             inputs.append(known)
             targets.append((-(times - torch.from_numpy(clip.reference[:, side, None])).abs() / SPREAD).softmax(1))
     return torch.cat(inputs), torch.cat(targets).float()
@@ -68,9 +66,11 @@ def install(clips: list[Clip]) -> None:
 
 def main() -> None:
     clips = given_or_synthetic([])
-    for voice in sorted({clip.name.rpartition("-")[0] for clip in clips}):
-        install([clip for clip in clips if not clip.name.startswith(voice)])
-        print(f"{voice}, left out: {mean_error([clip for clip in clips if clip.name.startswith(voice)])}", flush=True)
+    for voice in sorted({clip.path.stem.rpartition("-")[0] for clip in clips}):
+        install([clip for clip in clips if not clip.path.stem.startswith(voice)])
+        print(
+            f"{voice}, left out: {mean_error([clip for clip in clips if clip.path.stem.startswith(voice)])}", flush=True
+        )
     install(clips)
     print(f"all voices, fitted: {mean_error(clips)}")
 

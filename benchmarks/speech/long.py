@@ -15,8 +15,9 @@ import psutil
 import torch
 from numpy.typing import NDArray
 
-from alignd.speech import graph, matching, transcript, vocabulary
 from alignd.speech.models.emissions import Emissions
+from alignd.speech.search import graph, matching
+from alignd.speech.text import transcript, vocabulary
 from alignd_ops import word_graph
 from tests.service.harness import Server, result
 from tests.service.spelling import LETTERS

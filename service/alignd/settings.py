@@ -18,6 +18,7 @@ class Settings(BaseSettings, Limits):
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65535)
     workers: PositiveInt | None = None
+    heavy_workers: PositiveInt = 1  # for each device
     device: str = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
     # None asks for the default model, which alone may fail to load without stopping the start.

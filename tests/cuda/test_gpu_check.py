@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from benchmarks import gpu_check
+from benchmarks import gpu_aligner, gpu_check
 
 ROOT = Path(__file__).parents[2]
 # What the service needs, and a GPU machine need not have.
@@ -33,9 +33,17 @@ def test_the_dry_run_needs_only_torch_numpy_and_pytest(tmp_path):
     summary = done.stdout.rpartition("Summary")[2]
     for step in ("build", "self-check", "op tests", "ratios", "memcheck", "racecheck", "synccheck"):
         assert f"{step}: passed" in summary
+    assert "Aligner: skipped: Aligner cannot run here: it needs the module transformers" in summary
     rows = [line.split(" | ") for line in done.stdout.splitlines() if "torch ctc_loss, native" in line]
     assert sorted(int(row[1]) for row in rows) == [1, 1, 32, 32, 64, 64, 256, 256]
     assert all(float(row[5].removesuffix("x")) > 0 for row in rows)
+
+
+def test_the_dry_run_of_the_aligner_checks_and_times_it(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["gpu_aligner", "--dry-run"])
+    gpu_aligner.main()
+    rows = [line.split(" | ") for line in capsys.readouterr().out.splitlines() if " s | " in line]
+    assert [row[1] for row in rows] == ["true", "false"] * 2 and all(int(row[2].replace(",", "")) for row in rows)
 
 
 @pytest.mark.parametrize(

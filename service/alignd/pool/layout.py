@@ -17,7 +17,7 @@ def plan_workers(settings: Settings, entry: str) -> list[WorkerSpec]:
     quick = [
         WorkerSpec(entry, False, device, 1, config, *_patience(settings, False)) for device in ["cpu"] * count + gpus
     ]
-    devices = gpus or ["cpu"]
+    devices = (gpus or ["cpu"]) * settings.heavy_workers
     threads = max(cpus // len(devices), 1)
     return quick + [WorkerSpec(entry, True, device, threads, config, *_patience(settings, True)) for device in devices]
 
