@@ -137,7 +137,7 @@ def distance(one: Sound, other: Sound) -> float:
     if isinstance(one, Vowel) and isinstance(other, Vowel):
         quality = abs(one.height - other.height) + 0.8 * abs(one.backness - other.backness)
         colour = 0.7 * (one.rounded != other.rounded) + 1.2 * (one.rhotic != other.rhotic)
-        return quality + colour + 1.5 * abs(one.glide - other.glide)
+        return quality + colour + 2.2 * abs(one.glide - other.glide)
     if isinstance(one, Consonant) and isinstance(other, Consonant):
         manner = 0 if one.manner == other.manner else _NEAR_MANNERS.get(frozenset((one.manner, other.manner)), 3.5)
         return manner + abs(one.place - other.place) + 0.8 * (one.voiced != other.voiced)

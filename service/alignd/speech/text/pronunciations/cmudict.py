@@ -17,11 +17,12 @@ _WEAK_FORMS = _table(
     from: F ER0 M; had: HH AH0 D, AH0 D; has: AH0 Z; have: HH AH0 V, AH0 V; he: IY0; her: ER0; his: IH0 Z;
     just: JH AH1 S; must: M AH1 S; of: AH0; shall: SH AH0 L; should: SH AH0 D; them: AH0 M; there their: DH ER0;
     we'll: W AH0 L; what: W AA1 T; would: W AH0 D; you: Y AH0; your you're: Y ER0; i'll: AA1 L;
-    ladies': L EY1 D IY0 Z"""
+    ladies': L EY1 D IY0 Z; 's: Z, S; 'd: D; 'll: L, AH0 L; 're: ER0; 've: V, AH0 V; n't: N T"""
 )
 _FILLERS = _table(
     """ah: AA1; aw aww: AO1; eh: EH1, EY1; er err: ER1, AH1; erm: ER1 M, AH1 M; uh uhh: AH1; um umm uhm: AH1 M;
-    hm hmm: HH M, M; mm: M; mhm mhmm mmhm mmhmm mm-hm mm-hmm m-hm um-hum: M HH M, AH0 M HH AH1 M; mm-mm: M M;
+    hm hmm: HH M, M; mm mmm mmmm: M;
+    mhm mhmm mmhm mmhmm mm-hm mm-hmm m-hm um-hum: M HH M, AH0 M HH AH1 M; mm-mm: M M;
     uh-huh uhuh uhhuh: AH0 HH AH1; uh-uh: AH1 AH0; nuh-uh: N AH1 AH0; uh-oh: AH1 OW0; sh shh: SH; psst: P S T;
     pfft: P F T; tsk: T S K, T IH1 S K; ugh: AH1 G, AH1; argh: AA1 R G, AA1; brr: B ER1; grr: G ER1"""
 )

@@ -1,5 +1,6 @@
 """A caller's pronunciation dictionary, in the Montreal Forced Aligner's format or CMU's."""
 
+import io
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -16,13 +17,17 @@ _APOSTROPHES = re.compile("[’‘`´ʼ]")
 _COMMENT = re.compile(r";;;|#(?!\S+(?:\t|  ))")
 _END_COMMENT = re.compile(r"\s#")
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
+_DELIMITED = re.compile(r'[\w"][,;|]"?[^\W\d]')  # as a spreadsheet saves it
 _NUMBERS = re.compile(r"(\d+(?:\.\d*)?(?:[eE][-+]?\d+)?|\.\d+)(?:\s+[\d.][\d.eE+-]*)*(?:\s+|$)")
+_IN_NUMBERS = "0123456789. \t"
 _NO_PHONE = frozenset(name for noise in ("sil", "sp", "spn", "nsn") for name in (noise, noise.upper()))
 _MARKS = re.compile(r"[\d.‿|‖/\[\]\-ˈˌːˑ˥-˩¹²³⁴⁵↗↘ꜛꜜ]+")
 
 
 def fold_case(word: str) -> str:
     """The form in which words are compared."""
+    if word.isascii():
+        return word.lower().replace("`", "'")
     return _APOSTROPHES.sub("'", unicodedata.normalize("NFC", word.casefold().replace("i\u0307", "i")))
 
 
@@ -30,74 +35,86 @@ class Dictionary:
     """Every line is checked at once, and phones are made only for the words that are asked for."""
 
     def __init__(self, text: str) -> None:
-        self._entries: dict[str, tuple[tuple[float, str], ...]] = {}
-        lines: dict[str, int] = {}  # where each symbol first stands
-        repeats: dict[str, list[tuple[float, str]]] = {}
-        for number, word, probability, symbols in _entries(text):
-            if word in self._entries:
-                repeats.setdefault(word, []).append((probability, symbols))
+        # Plain strings keep a large dictionary small, and out of the garbage collector's way.
+        self._first: dict[str, str] = {}
+        self._later: dict[str, list[str]] = {}
+        used: set[str] = set()
+        for _, word, entry in _entries(text):
+            if word in self._first:
+                self._later.setdefault(word, []).append(entry)
             else:
-                self._entries[word] = ((probability, symbols),)
-            for symbol in symbols.split():
-                if symbol not in lines:
-                    lines[symbol] = number
-        for word, more in repeats.items():
-            self._entries[word] += tuple(more)
-        used = [symbol for symbol in lines if symbol not in _NO_PHONE]
+                self._first[word] = entry
+            used.update(_parted(entry)[1])
+        used -= _NO_PHONE
         # A letter such as b is in both alphabets, since ARPAbet may be in lower case.
         telling = [symbol for symbol in used if not (len(symbol) == 1 and symbol.islower() and _is_arpabet(symbol))]
         self._arpabet = 2 * sum(_is_arpabet(symbol) or symbol.isupper() for symbol in telling) > len(telling)
-        for symbol in used:
-            if not (_is_arpabet(symbol) if self._arpabet else describe(symbol) or _MARKS.fullmatch(symbol)):
-                alphabet = "ARPAbet" if self._arpabet else "IPA"
-                _refuse(lines[symbol], f"{quoted(symbol)} is not a phone of {alphabet}, which the file is read as")
+        alphabet, is_phone = ("ARPAbet", _is_arpabet) if self._arpabet else ("IPA", _is_ipa)
+        if wrong := {symbol for symbol in used if not is_phone(symbol)}:
+            line, symbol = next((n, s) for n, _, entry in _entries(text) for s in _parted(entry)[1] if s in wrong)
+            _refuse(line, f"{quoted(symbol)} is not a phone of {alphabet}, which the file is read as")
 
     def __contains__(self, word: str) -> bool:
-        return word in self._entries
+        return word in self._first
 
     def look_up(self, word: str) -> list[Pronunciation]:
         """Empty for a word that it lacks, or lists only as noise or silence. `word` has been through `fold_case`."""
-        ranked = sorted(self._entries.get(word, ()), key=lambda entry: -entry[0])
+        entries = [self._first[word], *self._later.get(word, ())] if word in self._first else []
+        ranked = sorted(map(_parted, entries), key=lambda parts: -parts[0])
         return likeliest(Pronunciation(phones) for _, symbols in ranked if (phones := self._phones(symbols)))
 
-    def _phones(self, written: str) -> tuple[Phone, ...] | None:
-        symbols = [symbol for symbol in written.split() if symbol not in _NO_PHONE]
+    def _phones(self, written: list[str]) -> tuple[Phone, ...] | None:
+        symbols = [symbol for symbol in written if symbol not in _NO_PHONE]
         if self._arpabet:
             return tuple(ARPABET[symbol.upper()] for symbol in symbols)
-        if len(symbols) == 1 and _is_whole_word(symbols[0]):
-            return from_ipa(segment(symbols[0]))
-        return from_ipa(symbol.strip("/[]") for symbol in symbols)
+        alone = len(symbols) == 1
+        parted = (segment(symbol) if _is_several(symbol, alone) else [symbol.strip("/[]")] for symbol in symbols)
+        return from_ipa(part for parts in parted for part in parts)
 
 
 # A corpus sends the same dictionary with every recording.
 read_dictionary = lru_cache(maxsize=2)(Dictionary)
 
 
-def _entries(text: str) -> Iterator[tuple[int, str, float, str]]:
-    """Each entry's line number, word, probability and phones."""
-    for number, typed in enumerate(re.split(r"\r\n?|\n", text.replace("\ufeff", "")), 1):
+def _entries(text: str) -> Iterator[tuple[int, str, str]]:
+    """Each entry's line number, its word, and the rest of its line."""
+    for number, typed in enumerate(io.StringIO(text.replace("\ufeff", ""), newline=None), 1):
         line = typed.strip()
-        if not line or _COMMENT.match(line):
+        if not line or (line[0] in ";#" and _COMMENT.match(line)):
             continue
         if "#" in line:
             line = _END_COMMENT.split(line, maxsplit=1)[0].rstrip()
         word, *rest = line.split("\t" if "\t" in line else None, 1)
-        symbols, probability = "".join(rest).strip(), 1.0
-        if numbers := _NUMBERS.match(symbols):
-            symbols, probability = symbols[numbers.end() :], float(numbers[1])
-        if not symbols:
+        if not word.isalpha():
+            if "\t" not in line and _DELIMITED.search(word):
+                _refuse(number, f"a tab or spaces must follow the word, not the punctuation in {quoted(word)}")
+            if " " in word and all(map(ARPABET.__contains__, word.split())) and any(map(str.isdigit, word)):
+                _refuse(number, f"the word must come before its phones, {quoted(word)}")
+            word = _VARIANT.sub("", word.rstrip())
+        if not rest or not rest[0].lstrip(_IN_NUMBERS):
             _refuse(number, f"{quoted(word)} has no phones; a line has a word, a tab or spaces, and then phones")
-        yield number, fold_case(_VARIANT.sub("", word.rstrip())), probability, symbols
+        yield number, fold_case(word), rest[0].lstrip()
+
+
+def _parted(entry: str) -> tuple[float, list[str]]:
+    """Its probability and its phones. MFA's three further numbers are about silence."""
+    numbers = _NUMBERS.match(entry)
+    return (float(numbers[1]), entry[numbers.end() :].split()) if numbers else (1.0, entry.split())
 
 
 def _is_arpabet(symbol: str) -> bool:
     return symbol.isascii() and symbol.upper() in ARPABET
 
 
-def _is_whole_word(symbol: str) -> bool:
-    """Whether it is a word written without spaces, rather than a diphthong or an affricate."""
-    vowels = [is_vowel(letter) or (at > 0 and letter in "jw") for at, letter in enumerate(letters(symbol))]
-    return any(vowels) and not all(vowels)
+def _is_ipa(symbol: str) -> bool:
+    return bool(_MARKS.fullmatch(symbol) or (describe(symbol) and "," not in symbol))
+
+
+def _is_several(symbol: str, alone: bool) -> bool:
+    """Whether it is a word or a syllable written without spaces, rather than a diphthong or an affricate."""
+    written = letters(symbol)
+    consonants = [not is_vowel(letter) and letter not in "jwɥ" for letter in written]
+    return any(map(is_vowel, written)) and (consonants[0] or (alone and (any(consonants) or not is_vowel(written[0]))))
 
 
 def _refuse(line: int, cause: str) -> NoReturn:

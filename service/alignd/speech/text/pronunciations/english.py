@@ -34,6 +34,7 @@ _SHORTEST_STEM = 4  # CMUdict has so many short names that shorter stems match b
 _LONGEST_WORD = 64
 _LONGEST_INITIALISM = 5
 _STRETCHED = re.compile(r"(.)\1\1+")
+_CLUSTER = re.compile(r"[^aeiouy]{3}")
 _HUMPS = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 
 
@@ -57,16 +58,18 @@ def say(typed: str, look_up: LookUp) -> list[Pronunciation]:
     if _STRETCHED.search(word) and not typed.isupper():
         shorter = [*look_up(_STRETCHED.sub(r"\1", word)), *look_up(_STRETCHED.sub(r"\1\1", word))]
         # A run of one letter, such as www, is more likely spelt out.
-        if shorter and (len(set(word)) > 1 or word[0] == "m"):
-            return likeliest(shorter[::-1] if word[0] == "m" else shorter)
+        if shorter and len(set(word)) > 1:
+            return likeliest(shorter)
     if len(humps := _HUMPS.split(typed)) > 1 and not word.startswith(("mc", "mac")):
         return in_sequence([say(hump, look_up) for hump in humps])
     spelt = [name._replace(guessed=True) for name in letter_names(word)]
     if not re.search("[aeiouy]", word):
         return likeliest([*spelt, *guess(word)[:1]])
-    as_word = likeliest(_derived(word, look_up)) or likeliest([*_compounds(word, look_up), *guess(word)])
+    # On held-out words, a known stem is right more often than the guess, and the guess more often than a compound.
+    derived = list(_derived(word, look_up))
+    as_word = likeliest([*derived, *guess(word)[:1]] if derived else [*guess(word), *_compounds(word, look_up)])
     if typed.isupper() and len(word) <= _LONGEST_INITIALISM:
-        return likeliest([*spelt, *as_word] if len(word) <= 3 else [*as_word, *spelt])
+        return likeliest([*spelt, *as_word] if len(word) <= 3 or _CLUSTER.search(word) else [*as_word, *spelt])
     return likeliest([*as_word, *spelt]) if len(word) <= 3 else as_word
 
 
@@ -106,7 +109,7 @@ def _stems(start: str, suffix: str) -> list[str]:
     if suffix[0] not in "aei":
         return [*with_y, start]
     if start[-1:] == start[-2:-1]:
-        return [start, start[:-1]] if start[-1:] in "lsfz" else [start[:-1], start]
+        return [start, start[:-1], start + "e"] if start[-1:] in "lsfz" else [start[:-1], start, start + "e"]
     return [*with_y, start + "e", start]
 
 

@@ -83,7 +83,7 @@ class Lexicon:
         if len(parts) > 1 and all(map(_is_letter, parts)):
             return self._reading(" ".join(parts))
         said = [self._part(part) for part in parts]
-        if said and _BROKEN_OFF.search(typed) and (letters := _in_letters(parts[-1])):
+        if said and _BROKEN_OFF.search(typed) and (letters := _in_letters(parts[-1]).replace(" ", "")):
             whole = self._look_up(letters.lower())
             start = english.fragment(letters)
             said[-1] = likeliest([*whole, *start] if len(letters) > 2 or letters in "aAI" else [*start, *whole])
@@ -95,7 +95,7 @@ class Lexicon:
             return listed
         if _INITIALS.fullmatch(part):
             return english.letter_names(part)
-        return in_sequence([english.say(word, self._look_up) for word in _in_letters(part).split()])
+        return in_sequence([english.say(word, self._look_up) for word in _in_letters(part.replace(".", " ")).split()])
 
 
 def pronounce(reading: str) -> list[Pronunciation]:
@@ -113,4 +113,4 @@ def _in_letters(word: str) -> str:
     if word.isascii() and word.isalpha():
         return word
     spellings = [] if is_foreign(word, _LETTERS) else spell_loosely(word, _LETTERS)
-    return _LETTERS.read(spellings[0]).strip("'") if spellings else ""
+    return " ".join(part.strip("'") for part in _LETTERS.read(spellings[0]).split()).strip() if spellings else ""

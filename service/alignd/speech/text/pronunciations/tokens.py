@@ -1,5 +1,6 @@
 """Spells a pronunciation for a CTC model whose tokens are phones."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
@@ -8,6 +9,7 @@ from alignd.speech.text.pronunciations.articulation import describe, distance
 from alignd.speech.text.pronunciations.ipa import segment
 from alignd.speech.text.pronunciations.phones import ARPABET, Phone, Pronunciation, pairs
 
+_NAME = re.compile(r"[<\[]|[a-z]{3}|h#")  # <pad>, [UNK], sil, pau
 _ONLY_IPA = frozenset("ɪʊɑʌɹɾɡʃʒðː")
 _SAME_SYMBOL = str.maketrans({**pairs("g:ɡ ʧ:tʃ ʤ:dʒ ʦ:ts ʣ:dz"), ":": "ː", **dict.fromkeys("\u0361\u035c", "")})
 # eSpeak writes these English vowels long.
@@ -48,7 +50,7 @@ class _Inventory:
             self._labels = {token.upper(): label for token, label in tokens if token.upper() in ARPABET}
             sounds = {name: describe(ARPABET[name].ipa) for name in self._labels}
         else:
-            self._labels = {_canonical(token): label for token, label in reversed(tokens) if token[:1] not in "<["}
+            self._labels = {_canonical(token): label for token, label in reversed(tokens) if not _NAME.match(token)}
             sounds = {name: describe(name) for name in self._labels}
         # Of symbols that are equally near, the plainest wins.
         self._sounds = [(name, sound) for name in sorted(sounds, key=len) if (sound := sounds[name])]
