@@ -1,0 +1,143 @@
+"""Draws training batches: joined pieces of speech and pauses, sped up, filtered, and mixed with other sounds."""
+
+import io
+from collections.abc import Sequence
+
+import av
+import numpy as np
+import torch
+from numpy.random import Generator
+from numpy.typing import NDArray
+from scipy import fft  # type: ignore[import-untyped]
+from torch import Tensor
+from torch.nn import functional
+
+from alignd.speech.audio.decoding import Samples
+from alignd.speech.audio.features import BANDS, HOP, RATE, log_mel, mel_filters
+from alignd.speech.models.phone_network import SILENCE
+from alignd.speech.training import sounds
+from alignd.speech.training.corpus import Labelled, decode
+
+LABELS_PER_FRAME = 4  # so that a frame on a boundary is shared between two classes
+_ROW_FRAMES = (128, 256, 256, 256, 256, 512, 512, 1024)
+_SPEEDS = (0.875, 0.9375, 1, 1, 1, 1.09375, 1.125, 1.25)  # with these, a row's length has only small prime factors
+_TEMPOS = (1, 1, 1, 1.125, 1.25)  # these shorten read speech towards talk, and leave its pitch alone
+_BACKGROUND_SAMPLES = int(max(_ROW_FRAMES) * max(_TEMPOS)) * HOP
+
+
+class Batches:
+    """An endless source of augmented batches of about `frames` frames."""
+
+    def __init__(self, corpus: Sequence[Labelled], frames: int, random: Generator) -> None:
+        self._corpus, self._frames, self._random = corpus, frames, random
+        # Longer clips are drawn more often, but not in proportion: short ones come from more speakers.
+        self._chances = np.cumsum([labelled.utterance.seconds**0.7 for labelled in corpus])
+        self._filters = torch.stack([mel_filters(warp) for warp in np.linspace(0.9, 1.12, 23).tolist()])
+        self._backgrounds: dict[tuple[int, int], Samples] = {}
+
+    def draw(self) -> tuple[Tensor, Tensor]:
+        """Features (rows, frames, bands), and the classes (rows, frames, LABELS_PER_FRAME) within each frame."""
+        random = self._random
+        frames = min(int(random.choice(_ROW_FRAMES)), self._frames)
+        size = int(frames * random.choice(_TEMPOS)) * HOP
+        rows, labels = zip(*(self._row(size, frames) for _ in range(self._frames // frames)), strict=True)
+        filters = self._filters[random.integers(len(self._filters), size=len(rows))]
+        features = log_mel(torch.from_numpy(np.stack(rows)), torch.full((len(rows),), size), filters)
+        features = functional.interpolate(features.mT, frames, mode="linear").mT.contiguous()
+        for row in features:
+            if random.random() < 0.4:
+                low = random.integers(BANDS)
+                row[:, low : low + random.integers(1, 7)] = 0
+        return features, torch.from_numpy(np.stack(labels)).view(len(rows), frames, LABELS_PER_FRAME)
+
+    def _row(self, size: int, frames: int) -> tuple[Samples, NDArray[np.int64]]:
+        """`size` samples, and the labels of `frames` frames that share them evenly."""
+        random = self._random
+        speed = random.choice(_SPEEDS)
+        sound, labels = self._joined(round(size * speed), frames * LABELS_PER_FRAME)
+        sound = self._recorded(sound, size)
+        level = sound.std() or 1.0
+        if random.random() < 0.55:
+            sound += self._background(size, speech=(labels != SILENCE).mean() > 0.3) * level
+        if random.random() < 0.16:
+            sound = _telephone(sound, random)
+        if random.random() < 0.01:
+            sound = _through_opus(sound, int(random.integers(6000, 16000)))
+        if random.random() < 0.02:
+            sound = sound.clip(-2 * level, 2 * level)
+        return sound, labels
+
+    def _joined(self, size: int, count: int) -> tuple[Samples, NDArray[np.int64]]:
+        """Utterances and digital silence end to end, entered at a random point, with `count` evenly spaced labels."""
+        random = self._random
+        sound, labels = np.zeros(size, np.float32), np.full(count, SILENCE)
+        positions = (np.arange(count) + 0.5) * size / count
+        start = int(random.uniform(0, 2) * size) if random.random() < 0.05 else 0
+        while start < size:
+            labelled = self._corpus[np.searchsorted(self._chances, random.uniform(0, self._chances[-1]))]
+            samples = labelled.utterance.samples
+            # Clips begin and end with long pauses, of which a part is enough.
+            first = max(0, int(labelled.ends[0] * HOP - random.exponential(RATE / 2)))
+            first = first if labelled.classes[0] == SILENCE else 0
+            last = len(samples)
+            if labelled.classes[-1] == SILENCE and len(labelled.ends) > 1:
+                last = min(last, int(labelled.ends[-2] * HOP + random.exponential(RATE / 2)))
+            if not start:
+                first = max(first, int(random.uniform(first - size / 4, max(first, last - size / 2))))
+            piece = samples[first : min(last, first + size - start)]
+            gain = np.float32(10 ** random.normal(0, 0.15))
+            sound[start : start + len(piece)] = torch.from_numpy(piece).float().numpy() * gain
+            inside = slice(*np.searchsorted(positions, [start, start + len(piece)]))
+            labels[inside] = labelled.at((positions[inside] - start + first) / HOP)
+            start += len(piece) + 1 + (int(random.uniform(0, size / 2)) if random.random() < 0.1 else 0)
+        return sound, labels
+
+    def _recorded(self, sound: Samples, size: int) -> Samples:
+        """The sound, resampled to `size` and perhaps in a room."""
+        random = self._random
+        if random.random() < 0.15:
+            response = sounds.room(random)
+            padded = fft.next_fast_len(len(sound) + len(response), real=True)
+            sound = fft.irfft(fft.rfft(sound, padded) * fft.rfft(response, padded), padded)[: len(sound)]
+        return sound if len(sound) == size else fft.irfft(fft.rfft(sound), size)
+
+    def _background(self, size: int, speech: bool) -> Samples:
+        """Noise, music or babble, at the level to mix with speech of unit power. Babble needs speech to stand out."""
+        random = self._random
+        kind = int(random.choice([0, 0, 1, 2, 2] if speech else [0, 1]))
+        key = kind, int(random.integers(100))
+        if key not in self._backgrounds or random.random() < 0.004:
+            if kind == 2:
+                voices = [self._joined(_BACKGROUND_SAMPLES, 1)[0] for _ in range(random.integers(3, 9))]
+                made = np.sum([voice / (voice.std() or 1) for voice in voices], axis=0)
+            else:
+                made = (sounds.noise, sounds.music)[kind](random, _BACKGROUND_SAMPLES)
+            self._backgrounds[key] = (made / (made.std() or 1)).astype(np.float32)
+        start = random.integers(_BACKGROUND_SAMPLES - size + 1)
+        decibels = random.uniform(1, (32, 20, 16)[kind])
+        return self._backgrounds[key][start : start + size] * np.float32(10 ** (-decibels / 20))
+
+
+def _telephone(sound: Samples, random: Generator) -> Samples:
+    """The sound in a narrower band, with the noise of mu-law coding or of 16 bits."""
+    hertz = fft.rfftfreq(len(sound), 1 / RATE)
+    low, high = random.choice([0, 0, 200, 300]), random.choice([3400, 3700, 4000, 4000, 5500])
+    band = (np.clip((hertz - low) / 100 + 1, 0, 1) * np.clip((high - hertz) / 200, 0, 1)).astype(np.float32)
+    if random.random() < 0.5:
+        sound = sound * (1 + 0.015 * random.standard_normal(len(sound), np.float32))
+    narrow: Samples = fft.irfft(fft.rfft(sound) * band, len(sound))
+    steps = np.float32(10 ** random.uniform(3, 6) / (np.abs(narrow).max() or 1))
+    return np.divide(np.round(narrow * steps), steps, dtype=np.float32)
+
+
+def _through_opus(sound: Samples, bit_rate: int) -> Samples:
+    """The sound after coding and decoding, with no delay."""
+    file, peak = io.BytesIO(), np.float32(2 * np.abs(sound).max() or 1)
+    with av.open(file, "w", format="ogg") as container:
+        stream = container.add_stream("libopus", RATE, {"compression_level": "0"}, layout="mono", bit_rate=bit_rate)
+        assert isinstance(stream, av.AudioStream)
+        frame = av.AudioFrame.from_ndarray(sound[None] / peak, format="flt", layout="mono")
+        frame.sample_rate, frame.pts = RATE, 0
+        container.mux([*stream.encode(frame), *stream.encode(None)])
+    file.seek(0)
+    return np.pad(decode(file), (0, HOP))[: len(sound)] * peak

@@ -1,0 +1,76 @@
+"""Makes sounds that are not speech: noise, music and the echoes of rooms. They need nobody's recordings."""
+
+import numpy as np
+from numpy.random import Generator
+from scipy import fft  # type: ignore[import-untyped]
+
+from alignd.speech.audio.decoding import Samples
+from alignd.speech.audio.features import RATE
+
+
+def smooth_curve(random: Generator, size: int, knots: int, decibels: float) -> Samples:
+    """Random gains that wander through `knots` points, with that standard deviation."""
+    levels = np.interp(np.linspace(0, knots - 1, size), np.arange(knots), random.normal(0, decibels, knots))
+    return np.asarray(10 ** (levels / 20), np.float32)
+
+
+def noise(random: Generator, size: int) -> Samples:
+    """White or coloured noise, which may swell, hum, or come in knocks and clicks."""
+    sound: Samples = random.standard_normal(size, np.float32)
+    if random.random() < 0.25:
+        return sound
+    hertz = fft.rfftfreq(size, 1 / RATE).astype(np.float32)
+    colour = (hertz + 50) ** -random.uniform(0, 1.2) * smooth_curve(random, len(hertz), int(random.integers(2, 30)), 6)
+    sound = fft.irfft(fft.rfft(sound) * colour, size)
+    sound /= sound.std()
+    kind, times = random.random(), np.arange(size) / RATE
+    if kind < 0.25:
+        sound *= smooth_curve(random, size, 2 + int(random.uniform(0.5, 6) * size / RATE), 6)
+    elif kind < 0.45:
+        envelope = np.full(size, 0.03, np.float32)
+        for start in random.integers(0, size, 1 + int(random.uniform(0.3, 4) * size / RATE)):
+            tail = times[: min(size - start, RATE // 2)]
+            envelope[start : start + len(tail)] += random.random() * np.exp(-tail / 10 ** random.uniform(-3, -1))
+        sound *= envelope
+    elif kind < 0.6:
+        pitch = random.choice([50, 60, 100, 120, random.uniform(200, 3000)])
+        for harmonic in range(1, random.integers(2, 6)):
+            sound += random.uniform(0, 3) * np.sin(2 * np.pi * pitch * harmonic * times).astype(np.float32)
+    return sound
+
+
+def music(random: Generator, size: int) -> Samples:
+    """A few instruments that play random notes of one scale to a beat, often with drums."""
+    sound = np.zeros(size, np.float32)
+    beat = int(RATE * random.uniform(0.12, 0.35))
+    scale = random.integers(12) + np.array([0, 2, 4, 5, 7, 9, 11])
+    for _ in range(random.integers(1, 6)):
+        harmonics = np.arange(1, 41)
+        timbre = harmonics ** -random.uniform(0.4, 2.5) * smooth_curve(random, 40, 20, 6)
+        length = beat * random.choice([1, 2, 4, 8])
+        times = np.arange(length) / RATE
+        attack, decay = 10 ** random.uniform(-2.7, -0.8), 10 ** random.uniform(-1, 0.7)
+        envelope = np.minimum(np.minimum(times / attack, 1), times[::-1] / 0.02) * np.exp(-times / decay)
+        clock = times + random.choice([0, 3e-4]) * np.sin(2 * np.pi * 5.5 * times)  # vibrato
+        octave, gain = random.integers(0, 5), random.uniform(0.3, 1)
+        for start in range(0, size, length):
+            pitch = 41.2 * 2 ** (octave + random.choice(scale) / 12)
+            cycle = fft.irfft(np.r_[0, timbre * (harmonics * pitch < RATE / 2)], 2048) * 1024
+            note = gain * envelope * cycle[(clock * pitch * 2048).astype(int) % 2048]
+            sound[start : start + length] += note[: size - start]
+    for _ in range(random.integers(0, 4)):
+        drum = noise(random, 4000) * np.exp(-np.arange(4000) / random.uniform(100, 1200)) * sound.std()
+        for start in range(beat * random.integers(2), size, beat * random.choice([1, 2, 4])):
+            sound[start : start + 4000] += drum[: size - start]
+    return sound
+
+
+def room(random: Generator) -> Samples:
+    """An impulse response whose direct sound comes first, so that it delays no boundary."""
+    seconds = random.uniform(0.15, 0.8)  # for the echoes to fall by 60 dB
+    times = np.arange(int(seconds * RATE), dtype=np.float32) / RATE
+    response = random.standard_normal(len(times), np.float32) * np.exp(-6.9 * times / seconds)
+    response[: random.integers(16, 200)] = 0
+    response *= 10 ** (random.uniform(-15, 4) / 20) / np.linalg.norm(response)
+    response[0] = 1
+    return response

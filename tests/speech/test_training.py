@@ -1,0 +1,168 @@
+"""The phone model's recipe, on a toy language whose phones are chords, so that the true boundaries are known."""
+
+import logging
+import wave
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from typer.testing import CliRunner
+
+from alignd.speech.audio.features import HOP, RATE
+from alignd.speech.models.phone_network import CLASSES, PHONES, SILENCE, STATES, PhoneNetwork
+from alignd.speech.training import augmentation, recipe
+from alignd.speech.training.__main__ import app
+from alignd.speech.training.corpus import Labelled, Utterance, pronunciations, read_folders, read_utterance
+from alignd.speech.training.fitting import fit
+from alignd.speech.training.landmarks import snap
+from alignd.speech.training.realignment import align, realign
+from alignd.speech.training.teacher import Teacher
+
+RECORDING = Path(__file__).resolve().parents[3] / "shared" / "speech" / "librivox_austen_0880.wav"
+HERTZ = {"M": 250, "AA": 700, "IY": 1500, "SH": 2600, "S": 3300}
+TINY = {"widths": [32, 32], "dilations": [[1], [1]]}
+
+
+def say(text, random):
+    """The text between two pauses, with its true labels."""
+    words = [pronunciations(word)[:1] for word in text.split()]
+    sounds, classes, durations = [np.zeros(10 * HOP)], [SILENCE], [10]
+    for phone in (phone for word in words for phone in word[0]):
+        frames = random.uniform(8, 12)
+        times = np.arange(round(frames * HOP)) / RATE
+        sounds.append(sum(np.sin(2 * np.pi * HERTZ[PHONES[phone]] * ratio * times) for ratio in (1, 1.2)) / 2)
+        classes += range(STATES * phone, STATES * (phone + 1))
+        durations += [len(times) / HOP / STATES] * STATES
+    samples = np.concatenate([*sounds, sounds[0]])
+    samples = (samples + random.normal(0, 0.003, len(samples))).astype(np.float16)
+    return Labelled(Utterance(text, samples, words), np.array([*classes, SILENCE]), np.cumsum([*durations, 10]))
+
+
+def boundaries(labelled):
+    """Between phones, in frames."""
+    return labelled.ends[:-1][labelled.classes[1:] % STATES == 0]
+
+
+def write(path, labelled):
+    with wave.open(str(path), "wb") as file:
+        file.setparams((1, 2, RATE, 0, "NONE", ""))
+        file.writeframes((labelled.utterance.samples.astype(float) * 30_000).astype("<i2").tobytes())
+    path.with_suffix(".txt").write_text(labelled.utterance.name)
+
+
+@pytest.fixture(scope="module")
+def corpus():
+    random = np.random.default_rng(0)
+    return [say(" ".join(random.choice(["ma", "she", "see", "me", "shah"], 4)), random) for _ in range(20)]
+
+
+@pytest.fixture(scope="module")
+def trained(corpus):
+    torch.manual_seed(0)
+    network = PhoneNetwork(dict(TINY))
+    fit(network, corpus[1:], 150, np.random.default_rng(0), rate=0.02, batch_frames=256)
+    return network
+
+
+def test_a_fitted_network_times_speech_that_it_has_not_heard(corpus, trained):
+    found = realign(trained, corpus[0].utterance)
+    assert found.classes.tolist() == corpus[0].classes.tolist()
+    assert np.abs(boundaries(found) - boundaries(corpus[0])).mean() < 0.7
+    assert np.exp(trained.config["decoding"]["log_prior"]).sum() == pytest.approx(1, abs=0.01)
+
+
+def test_realignment_chooses_pronunciations_and_pauses_and_splits_a_doubtful_frame():
+    a, b = 3 * STATES, 5 * STATES
+    path = [a, a + 1, a + 2, *[SILENCE] * 4, b, b + 1, b + 2, b + 2, a, a + 1, a + 2]
+    posteriors = torch.full((len(path), CLASSES), -40.0)
+    posteriors[range(len(path)), path] = 0
+    posteriors[10, a] = 0
+    utterance = Utterance("", np.zeros(0, np.float16), [[(4,), (3,)], [(5,)], [(3,), (3, 5)]])
+    found = align(utterance, posteriors, torch.zeros(CLASSES))
+    assert found.classes[found.classes % STATES == 0].tolist() == [SILENCE, a, SILENCE, b, a, SILENCE]
+    assert boundaries(found) == pytest.approx([0, 3, 7, 10.5, 14], abs=0.01)
+
+
+@pytest.mark.parametrize("text", ["good dog", "ma " * 100])
+def test_realignment_leaves_out_a_wrong_transcript(corpus, trained, text):
+    words = [pronunciations(word) for word in text.split()]
+    assert realign(trained, Utterance(text, corpus[0].utterance.samples, words)) is None
+
+
+@pytest.mark.parametrize("bias", [-1.5, 1.5])
+def test_landmarks_take_away_a_teacher_s_bias(corpus, bias):
+    for truth in corpus[:3]:
+        biased = Labelled(truth.utterance, truth.classes, np.r_[truth.ends[:-1] + bias, truth.ends[-1]])
+        snapped = snap(biased)
+        assert np.abs(boundaries(snapped) - boundaries(truth)).mean() < abs(bias) / 3
+        assert (np.diff(snapped.ends) >= 0).all() and snapped.ends[-1] == pytest.approx(truth.ends[-1])
+
+
+def test_labels_stay_in_step_with_augmented_audio(corpus):
+    """Where a label says that the 700 Hz phone begins, its bands rise."""
+    batches, rises = augmentation.Batches(corpus, 1024, np.random.default_rng(0)), []
+    for _ in range(12):
+        features, labels = batches.draw()
+        assert features.isfinite().all() and features.shape[:2] == labels.shape[:2]
+        level = features[..., 9:14].mean(2)
+        inside = labels // STATES == PHONES.index("AA")
+        for row, frame in (inside[:, 3:-3, 1] & ~inside[:, 2:-4, 1]).nonzero().tolist():
+            rises.append(level[row, frame : frame + 7].diff())
+    assert torch.stack(rises).mean(0).argmax() in (1, 2)  # into frame 3, or into the one whose window reaches it
+
+
+def test_the_codec_delays_nothing():
+    sound = np.convolve(np.random.default_rng(0).normal(size=8000), np.hanning(16), "same").astype(np.float32)
+    coded = augmentation._through_opus(sound, 16_000)
+    assert len(coded) == len(sound)
+    assert abs(np.correlate(coded, sound, "same").argmax() - len(sound) // 2) <= 2
+
+
+def test_clips_that_cannot_be_used_are_named_and_left_out(corpus, tmp_path, caplog):
+    (tmp_path / "deep").mkdir()
+    for name in "deep/good.WAV", "alone.wav", "digits.wav", "empty.wav", "broken.wav":
+        write(tmp_path / name, corpus[0])
+    (tmp_path / "deep/good.txt").write_bytes("\ufeffShe — MA,\r\n\r\n".encode())
+    (tmp_path / "alone.txt").unlink()
+    (tmp_path / "digits.txt").write_text("ma 42")
+    (tmp_path / "empty.txt").write_text(" ")
+    (tmp_path / "broken.wav").write_text("not audio")
+    with caplog.at_level(logging.WARNING):
+        (good,) = read_folders([tmp_path])
+    assert [[PHONES[phone] for phone in word[0]] for word in good.words] == [["SH", "IY"], ["M", "AA"]]
+    causes = "alone.txt", "not audio in a known format", "'42' has no pronunciation", "no words"
+    assert all(cause in message for cause, message in zip(causes, caplog.messages, strict=True))
+
+
+def test_the_command_trains_a_new_model_or_goes_on_from_one(corpus, trained, tmp_path, monkeypatch):
+    for index, labelled in enumerate(corpus[:3]):
+        write(tmp_path / f"{index}.wav", labelled)
+    monkeypatch.setattr(Teacher, "label", lambda self, utterance: corpus[int(Path(utterance.name).stem)])
+    monkeypatch.setattr(recipe, "CONFIG", recipe.CONFIG | TINY)
+    trained.save(tmp_path / "start")
+    for name, options in ("new", []), ("further", ["--start", str(tmp_path / "start")]):
+        result = CliRunner().invoke(app, [str(tmp_path), "-o", str(tmp_path / name), "--steps", "1", *options])
+        assert result.exit_code == 0, result.output
+    assert PhoneNetwork.load(tmp_path / "new").config["decoding"].keys() == {"log_prior", *recipe.CONFIG["decoding"]}
+    before, after = (PhoneNetwork.load(tmp_path / name).head.weight for name in ("start", "further"))
+    assert 0 < (after - before).abs().max() < 0.01
+
+
+def test_the_command_says_when_there_is_nothing_to_train_on(tmp_path):
+    result = CliRunner().invoke(app, [str(tmp_path), "-o", str(tmp_path / "model")])
+    assert result.exit_code == 1 and "no usable clip" in result.output
+
+
+def test_the_teacher_leaves_out_a_transcript_that_is_too_long(corpus):
+    assert Teacher().label(Utterance("", corpus[0].utterance.samples, [pronunciations("strengths")] * 30)) is None
+
+
+@pytest.mark.skipif(not RECORDING.exists(), reason="the shared test data is not beside this checkout")
+def test_the_teacher_labels_real_speech():
+    utterance = read_utterance(RECORDING)
+    labelled = Teacher().label(utterance)
+    rows = [line.split("\t") for line in RECORDING.with_suffix(".words.tsv").read_text().splitlines()[1:]]
+    for start, _, _ in rows:
+        assert np.abs(boundaries(labelled) / 100 - float(start)).min() < 0.04
+    assert [PHONES[label // STATES] for label in labelled.classes[1:7:STATES]] == ["HH", "IY"]
