@@ -126,10 +126,13 @@ def test_what_cannot_start_or_be_reached_is_one_line(folder):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_ends_the_commands_own_workers(folder, number):
-    command = [sys.executable, "-m", "alignd", "align", "a.wav", "a.txt"]
+@pytest.mark.parametrize("arguments", ["align a.wav a.txt", "corpus . -o out"])
+def test_a_signal_ends_the_command_and_its_workers(folder, number, arguments):
+    command = [sys.executable, "-m", "alignd", *arguments.split()]
     with subprocess.Popen(command, env=environment({"TMPDIR": str(folder)}), stderr=subprocess.PIPE) as run:
-        workers = wait_for(psutil.Process(run.pid).children, "a worker")
+        process = psutil.Process(run.pid)
+        wait_for(lambda: process.children() or "libtorch" in str(process.memory_maps()), "the work to begin")
+        workers = process.children()
         run.send_signal(number)
         assert run.communicate()[1].strip() == b"" and run.returncode == 128 + number
     assert not any(is_running(worker.pid) for worker in workers) and not list(folder.glob("alignd-*"))

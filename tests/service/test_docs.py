@@ -8,7 +8,8 @@ import pytest
 
 from tests.service.harness import PATIENCE, ROOT, environment
 
-PAGES = [ROOT / "README.md", ROOT / "docs/client.md", ROOT / "docs/ops.md", *sorted(ROOT.glob("docs/guides/*.md"))]
+PAGES = [ROOT / "README.md", *(ROOT / f"docs/{name}.md" for name in ("python", "client", "ops"))]
+PAGES += sorted(ROOT.glob("docs/guides/*.md"))
 # CI itself runs make, so here it only has to know its targets.
 SHELL = f"""set -euo pipefail
 alignd() {{ "{sys.executable}" -m alignd "$@"; }}

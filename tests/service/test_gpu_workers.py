@@ -45,6 +45,12 @@ def test_each_gpu_gets_a_quick_and_a_heavy_worker(monkeypatch, device, chosen):
     assert [spec.device for spec in specs if spec.heavy] == (names or ["cpu"])
 
 
+def test_heavy_workers_share_the_cpus(monkeypatch):
+    monkeypatch.setattr("alignd.pool.layout.usable_cpus", lambda: 8)
+    specs = plan_workers(Settings(device="cpu", heavy_workers=4), "entry")
+    assert [spec.threads for spec in specs if spec.heavy] == [2] * 4
+
+
 @pytest.mark.parametrize(
     ("device", "mask", "visible"), [("cuda", "", "none"), ("cuda", "-1", "none"), ("cuda:1", "0", "cuda:0")]
 )

@@ -1,6 +1,7 @@
 """The package works away from its checkout."""
 
 import json
+import re
 import subprocess
 import sys
 import sysconfig
@@ -27,6 +28,11 @@ def test_an_installed_copy_compiles_and_serves(tmp_path, source):
         assert "compiling" in server.log and server.align(SAMPLE_WAV, SAMPLE_TEXT)["confidence"] > 0.9
         assert server.ok("align", {"emissions": [[0, 3]], "targets": [1]})["tokens"][0]["end_frame"] == 1
         assert server.ok("wer", {"reference": "a b", "hypothesis": "a"})["error_rate"] == 0.5
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    (example,) = re.findall(r"```python\n(from pathlib[^`]*Aligner[^`]*)```", (ROOT / "README.md").read_text())
+    python = [*command[:-1], f"ALIGND_CACHE_DIR={tmp_path / 'cache'}", tmp_path / "env/bin/python"]
+    printed = subprocess.check_output([*python, "-c", f"{example}print(alignd.__file__)"], text=True)
+    assert printed.startswith("Every 0.") and str(site) in printed
     assert list(site.glob("alignd_ops/csrc/cpu/*.cpp")) and json.loads(
         (site / "alignd/speech/models/boundary_network.json").read_text()
     )
