@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import IO, Any, Literal, TypedDict
 
 from alignd.arrays import as_wav, is_array
-from alignd.schemas.audio import FileFormat
+from alignd.schemas.audio import Effort, FileFormat, PhoneSet
 
 # A path, an open binary file, a file's content, or a name with either of those two.
 File = str | os.PathLike[str] | IO[bytes] | bytes | tuple[str, IO[bytes] | bytes]
 NamedFile = tuple[str, Path | bytes]
 OnProgress = Callable[[float, float], object]
 
+_FILE_OPTIONS = ("dictionary",)
 _TRANSCRIPT_SUFFIXES = ".txt", ".lab", ".srt", ".vtt", ".textgrid"
 
 
@@ -28,7 +29,11 @@ class TextOptions(TypedDict, total=False):
 class AudioOptions(TextOptions, total=False):
     model: str | None
     channel: int | None
-    include: Sequence[Literal["tokens", "recognition"] | FileFormat]
+    effort: Effort
+    phone_set: PhoneSet | None
+    dictionary: File | None
+    phonetic: bool
+    include: Sequence[Literal["phones", "tokens", "recognition"] | FileFormat]
 
 
 def form_fields(options: Mapping[str, Any]) -> dict[str, str]:
@@ -36,8 +41,13 @@ def form_fields(options: Mapping[str, Any]) -> dict[str, str]:
     return {
         name: ",".join(value) if isinstance(value, list | tuple) else str(value)
         for name, value in options.items()
-        if value is not None
+        if value is not None and name not in _FILE_OPTIONS
     }
+
+
+def option_files(options: Mapping[str, Any]) -> dict[str, NamedFile]:
+    """The options that were given and are files."""
+    return {name: named_file(options[name], name) for name in _FILE_OPTIONS if options.get(name) is not None}
 
 
 def is_file(value: object) -> bool:

@@ -10,6 +10,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from alignd.schemas.service import Limits
 
 DEFAULT_MODEL = "facebook/wav2vec2-base-960h"
+PHONE_MODEL = "alignd-phones"
 
 
 class Settings(BaseSettings, Limits):

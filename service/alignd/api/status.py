@@ -35,10 +35,12 @@ def status_routes(pool: Pool, admission: Admission, limits: Limits) -> APIRouter
 
     @router.get("/v1/info", summary="Version, limits, models and workers", operation_id="info")
     async def info() -> Info:
+        heavy = next((slot.description for slot in pool.slots if "models" in slot.description), {})
         return Info(
             version=__version__,
             limits=limits,
-            models=next((slot.description["models"] for slot in pool.slots if "models" in slot.description), []),
+            models=heavy.get("models", []),
+            phone_model=heavy.get("phone_model"),
             workers=[_worker(slot) for slot in pool.slots],
             queue=QueueInfo(requests=admission.requests, bytes=admission.bytes),
         )

@@ -27,6 +27,10 @@ def align(
     ] = None,
     json: flags.Json = False,
     include: flags.AudioInclude = None,
+    effort: flags.Effort = None,
+    phone_set: flags.PhoneSet = None,
+    dictionary: flags.Dictionary = None,
+    phonetic: flags.Phonetic = None,
     language: flags.Language = None,
     channel: flags.Channel = None,
     text_format: flags.TextFormat = None,
@@ -38,13 +42,13 @@ def align(
     server: flags.Server = None,
     api_key: flags.ApiKey = None,
 ) -> None:
-    """Time the words of a recording.
+    """Time the words and phones of a recording.
 
     \b
     Examples:
       alignd align talk.mp3 talk.txt
       alignd align film.mkv script.txt -o film.srt
-      alignd align talk.wav talk.txt --format textgrid --server http://localhost:8000
+      alignd align talk.wav talk.txt --format textgrid --include phones --server http://localhost:8000
     """
     from alignd.cli import terminal
     from alignd.cli.engine import align_engine
@@ -54,6 +58,9 @@ def align(
     options = flags.checked(
         AudioRequest,
         include=flags.split_names(include) + ([kind] if kind and kind != "json" else []),
+        effort=effort,
+        phone_set=phone_set,
+        phonetic=phonetic,
         language=language,
         channel=channel,
         text_format=text_format,
@@ -64,8 +71,10 @@ def align(
     )
     flags.check_readable(audio)
     text = sys.stdin.buffer.read() if str(transcript) == "-" else transcript.read_bytes()
+    if dictionary:
+        options["dictionary"] = dictionary.read_bytes()
     if output:
-        _check_output(output, audio, transcript)
+        _check_output(output, audio, transcript, *filter(None, [dictionary]))
     with align_engine(server, api_key, model, device) as align_audio, terminal.progress_bar("Aligning") as progress:
         result = align_audio(audio, text, progress=progress, **options)
     for warning in result.warnings:
@@ -119,6 +128,7 @@ def _table(result: "AudioResult") -> Iterator["Cell"]:
         colour = "dim" if word.status == "silent" else "green" if sureness >= _SURE else "yellow"
         style = "red" if word.status != "silent" and sureness < _UNSURE else colour
         remark = (word.spoken or "") if word.status == "aligned" else word.status
+        remark = " ".join(phone.phone for phone in word.phones or ()) or remark
         rows.append(
             [number(word.start), number(word.end), Text(plain(word.text), style), number(word.confidence), remark]
         )

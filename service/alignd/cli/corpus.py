@@ -44,6 +44,10 @@ def corpus(
     ] = None,
     json: Annotated[bool, Option("--json", help="Print the summary as JSON.")] = False,
     include: flags.AudioInclude = None,
+    effort: flags.Effort = None,
+    phone_set: flags.PhoneSet = None,
+    dictionary: flags.Dictionary = None,
+    phonetic: flags.Phonetic = None,
     language: flags.Language = None,
     channel: flags.Channel = None,
     text_format: flags.TextFormat = None,
@@ -82,7 +86,10 @@ def corpus(
     if unknown := [kind for kind in formats if kind not in SUFFIXES]:
         raise StartError(f"--format is {unknown[0]!r}: it should be one of {', '.join(SUFFIXES)}")
     text = {"language": language, "text_format": text_format, "tier": tier, "strict": strict, "markup": markup}
-    options = flags.checked(AudioRequest, include=sorted(flags.split_names(include)), channel=channel, **text)
+    phones = {"effort": effort, "phone_set": phone_set, "phonetic": phonetic}
+    options = flags.checked(AudioRequest, include=sorted(flags.split_names(include)), channel=channel, **text, **phones)
+    if dictionary:
+        options["dictionary"] = flags.checked_dictionary(dictionary)
     if output.resolve() == (source if source.is_dir() else source.parent).resolve():
         raise StartError(f"{output} is the corpus's own folder, where results could replace its files; choose another")
     if source.is_dir() and output.resolve().is_relative_to(source.resolve()) and is_in_other_use(output):

@@ -23,7 +23,15 @@ TextFormat = Annotated[str | None, Option(metavar="plain|srt|vtt|textgrid", help
 Tier = Annotated[str | None, Option(metavar="NAME", help="The tier of a TextGrid transcript.")]
 Strict = Annotated[bool, Option("--strict", help="The transcript is exact: skip no word and no speech.")]
 Markup = Annotated[bool, Option("--markup", help="Read { a / b } as alternatives, and * as unknown speech.")]
-AudioInclude = Annotated[list[str] | None, Option(metavar="tokens|recognition", help="More in the JSON; repeatable.")]
+Effort = Annotated[
+    str | None, Option(metavar="auto|fast|thorough", help="How much the large model hears.  [default: auto]")
+]
+PhoneSet = Annotated[str | None, Option(metavar="arpabet|ipa", help="How phones are written.  [default: arpabet]")]
+Dictionary = Annotated[Path | None, Option(metavar="FILE", help="Your own pronunciations, in MFA's or CMU's format.")]
+Phonetic = Annotated[bool | None, Option("--phonetic", help="The words are written in IPA.")]
+AudioInclude = Annotated[
+    list[str] | None, Option(metavar="phones|tokens|recognition", help="More in the result; repeatable.")
+]
 
 
 def split_names(values: list[str] | None) -> list[str]:
@@ -51,3 +59,12 @@ def check_readable(*paths: Path | None) -> None:
     for path in paths:
         if path and not path.is_fifo():
             path.open("rb").close()
+
+
+def checked_dictionary(path: Path) -> bytes:
+    """The file's content. A fault in it is found now, and not once for each recording."""
+    from alignd.formats.text import read_text
+    from alignd.speech.text.pronunciations import Lexicon
+
+    Lexicon(read_text(data := path.read_bytes(), "dictionary").text)
+    return data

@@ -9,7 +9,17 @@ from pydantic import BaseModel
 from alignd.arrays import Array, as_base64, as_safetensors, is_array
 from alignd.client import options as opt
 from alignd.client.exchange import Call
-from alignd.inputs import AudioOptions, File, OnProgress, audio_file, form_fields, is_file, named_file, transcript_file
+from alignd.inputs import (
+    AudioOptions,
+    File,
+    OnProgress,
+    audio_file,
+    form_fields,
+    is_file,
+    named_file,
+    option_files,
+    transcript_file,
+)
 from alignd.schemas.align import AlignResult
 from alignd.schemas.audio import AudioResult, ElevenLabsResult
 from alignd.schemas.decode import DecodeResult
@@ -45,7 +55,7 @@ def align_audio(
 
     An array of samples needs `sample_rate`. `progress` is called with the seconds done and their total.
     """
-    files = {"audio": audio_file(audio, sample_rate), "text": transcript_file(text)}
+    files = {"audio": audio_file(audio, sample_rate), "text": transcript_file(text), **option_files(options)}
     return Call("v1/align/audio", AudioResult.model_validate_json, None, files, form_fields(options), progress, True)
 
 

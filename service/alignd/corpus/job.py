@@ -50,6 +50,12 @@ class Outcome(NamedTuple):
 class Job:
     def __init__(self, recipe: Recipe, store: Store) -> None:
         self._recipe, self._store = recipe, store
+        # In a fingerprint a file stands as its digest, and the least confidence counts only for clips.
+        options = {
+            name: hashlib.sha256(value).hexdigest() if isinstance(value, bytes) else value
+            for name, value in recipe.options.items()
+        }
+        self._facts = recipe._replace(options=options, least_confidence=recipe.least_confidence if recipe.clips else 0)
 
     def run(self, item: CorpusItem, client: Client) -> Outcome:
         """Raises ApiError if the server is out of service, and OSError if the output folder is."""
@@ -90,9 +96,8 @@ class Job:
 
     def _fingerprint(self, item: CorpusItem, audio: os.stat_result, text: bytes) -> str:
         """The audio is not read, so that a resumed run gets past a finished terabyte at once."""
-        recipe = self._recipe if self._recipe.clips else self._recipe._replace(least_confidence=0)
         name = os.path.basename(item.audio)
-        facts = [recipe, name, audio.st_size, audio.st_mtime_ns, item.offset, item.duration]
+        facts = [self._facts, name, audio.st_size, audio.st_mtime_ns, item.offset, item.duration]
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode() + text).hexdigest()
 
     def _write(self, item: CorpusItem, result: AudioResult, fingerprint: str) -> Receipt:

@@ -55,6 +55,7 @@ def gather(servers: dict[str, Client], model: str | None, jobs: int | None) -> B
             client.ready()
             info = client.info()
         models = [each.name for each in info.models if each.state == "ready"]
+        models += [info.phone_model.name] if info.phone_model and info.phone_model.name not in models else []
         if not models:
             cause = next((f": {each.detail}" for each in info.models), "")
             raise StartError(f"{name} has no model to align audio with{cause}")

@@ -8,6 +8,8 @@ from alignd.schemas.base import Request, Result
 from alignd.schemas.words import Notice, TextOptions, Unmatched, Word
 
 FileFormat = Literal["textgrid", "ctm", "srt", "vtt"]
+Effort = Literal["auto", "fast", "thorough"]
+PhoneSet = Literal["arpabet", "ipa"]
 
 
 class AudioRequest(TextOptions):
@@ -19,9 +21,38 @@ class AudioRequest(TextOptions):
     """One of the server's models; by default its first."""
     channel: Annotated[int, Field(ge=0, strict=False)] | None = None
     """Counted from 0; by default the mix of all."""
+    effort: Effort = "auto"
+    """`fast`: the phone model alone. `thorough`: the large model hears everything. `auto`: only what is in doubt."""
+    phone_set: PhoneSet | None = None
+    """By default `arpabet` for English, and `ipa` for phonetic text or a dictionary written in IPA."""
+    dictionary: str | None = None
+    """A file in the Montreal Forced Aligner's or CMU's format, whose pronunciations replace ours."""
+    phonetic: Annotated[bool, Field(strict=False)] = False
+    """The words are written in IPA."""
     format: Literal["json", FileFormat] = "json"
-    include: list[Literal["tokens", "recognition", FileFormat]] = Field(default_factory=list)
+    include: list[Literal["phones", "tokens", "recognition", FileFormat]] = Field(default_factory=list)
     """A format named here comes in the JSON result's `files`, so that one run gives several."""
+
+
+class TimedPhone(Result):
+    phone: str
+    start: float
+    end: float
+    confidence: float
+    """How well it was pronounced."""
+
+
+class AudioWord(Word):
+    phones: list[TimedPhone] | None = None
+    """They tile the word. The list is empty if the word has no pronunciation."""
+    guessed: bool | None = None
+    """True if no dictionary has the word, and its pronunciation was guessed from its spelling."""
+
+
+class EffortSpent(Result):
+    asked: Effort
+    thorough_seconds: float
+    """How much of the recording the large model heard."""
 
 
 class TimedToken(Result):
@@ -54,11 +85,12 @@ class AudioResult(Result):
     model: str
     confidence: float
     exact: bool
-    words: list[Word]
+    words: list[AudioWord]
     segments: list[Segment]
     """The transcript's lines."""
     unmatched: list[Unmatched]
     warnings: list[Notice]
+    effort: EffortSpent | None = None
     tokens: list[TimedToken] | None = None
     recognition: Recognition | None = None
     files: dict[FileFormat, str] | None = None

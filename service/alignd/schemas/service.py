@@ -90,6 +90,8 @@ class Info(Result):
     version: str
     limits: Limits
     models: list[ModelInfo]
+    """The CTC models."""
+    phone_model: ModelInfo | None = None
     workers: list[WorkerInfo]
     queue: QueueInfo
 

@@ -1,10 +1,13 @@
-"""The pass over a recording's sound: decoding, the loudness envelope and a model's emissions."""
+"""The passes over a recording's sound. Each decodes the file anew, so that no samples are kept."""
 
-from collections.abc import Iterator
-from contextlib import closing
-from typing import Any, NamedTuple
+import math
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
+from typing import Any
 
 from numpy.typing import NDArray
+from torch import Tensor
 
 from alignd.background import raise_if_stopped, reporting_progress
 from alignd.errors import check_limit
@@ -13,52 +16,111 @@ from alignd.inputs import OnProgress
 from alignd.schemas.service import Limits
 from alignd.speech.audio.decoding import Recording, Samples
 from alignd.speech.audio.envelope import Envelope
+from alignd.speech.audio.excerpts import Excerpts
 from alignd.speech.models.ctc import CtcModel
 from alignd.speech.models.emissions import Emissions
+from alignd.speech.models.phone_model import FRAMES_POOLED, PhoneModel, compact
 from alignd.speech.models.runner import Runner
 from alignd.speech.models.streaming import stream_emissions
+from alignd.speech.search.alignment import Times
 from alignd.speech.search.warnings import notice
 from alignd.speech.upload import Upload
 
 _SILENT_PEAK = 1e-4
+# A model hears this much on each side of a stretch.
+_CONTEXT_SECONDS = 0.2
 
 
-class Acoustics(NamedTuple):
-    emissions: Emissions
-    envelope: Envelope
-    duration: float  # in seconds
+class Acoustics:
+    """Runs models over one upload. Faults of the file go to its warnings."""
+
+    def __init__(self, upload: Upload, runner: Runner, limits: Limits, progress: OnProgress) -> None:
+        self.upload, self.limits = upload, limits
+        self.duration = 0.0
+        """In seconds, once a pass has reached the end."""
+        self._runner, self._progress = runner, progress
+        self._passes, self._passes_done = 1, 0
+
+    def expect_passes(self, count: int) -> None:
+        """Each takes an equal share of the progress."""
+        self._passes = count
+
+    def finish(self) -> None:
+        self._progress(round(self.duration, 3), round(self.duration, 3))
+
+    def phone_scores(self, model: PhoneModel) -> Tensor:
+        """Frames × states on the host, each less its frame's best."""
+        with self._pass(model.rate, FRAMES_POOLED * model.stride) as (chunks, report):
+            return stream_emissions(chunks, model, self._runner, compact, model.silence, report).relative.cpu()
+
+    def ctc_emissions(self, model: CtcModel, columns: NDArray[Any]) -> tuple[Emissions, Envelope]:
+        """The emissions of the classes in `columns`, and the loudness."""
+        envelope = Envelope(model.rate)
+        with self._pass(model.rate, model.stride) as (chunks, report):
+            return _ctc_emissions(envelope.follow(chunks), model, self._runner, columns, report), envelope
+
+    @contextmanager
+    def excerpts(self, model: CtcModel) -> Iterator["ExcerptEmissions"]:
+        with self._pass(model.rate, model.stride) as (chunks, report):
+            yield ExcerptEmissions(Excerpts(chunks), model, self._runner, report)
+
+    @contextmanager
+    def _pass(self, rate: int, stride: int) -> Iterator[tuple[Iterator[Samples], Callable[[float], None]]]:
+        """Gives the samples, and a function to tell the seconds done. `stride` is the samples in a searched frame."""
+
+        def chunks() -> Iterator[Samples]:
+            for chunk in recording.chunks():
+                raise_if_stopped()
+                check_limit(recording.samples / stride, self.limits.max_frames, "too_many_frames", "frames", "audio")
+                yield chunk
+
+        def report(seconds: float) -> None:
+            total = self.duration or recording.expected_seconds
+            done = (min(seconds, recording.seconds) + self._passes_done * total) / self._passes
+            self._progress(round(min(done, total), 3), round(total, 3))
+
+        with reporting_progress(), closing(self._open(rate)) as recording:
+            report(0)
+            yield chunks(), report
+        if not self._passes_done:
+            self.duration = recording.seconds
+            self.upload.warnings.extend(_audio_warnings(self.upload, recording))
+        self._passes_done += 1
+
+    def _open(self, rate: int) -> Recording:
+        upload, limits = self.upload, self.limits
+        upload.audio.seek(0)
+        return Recording(upload.audio, rate, upload.request.channel, limits.max_audio_seconds)
 
 
-def analyse(
-    upload: Upload, model: CtcModel, columns: NDArray[Any], runner: Runner, limits: Limits, progress: OnProgress
-) -> Acoustics:
-    """Runs the model over the recording, keeping the classes in `columns`. Faults of the file go to its warnings."""
+class ExcerptEmissions:
+    """A CTC model's emissions for stretches of a recording, which must be asked for in order."""
 
-    def chunks() -> Iterator[Samples]:
-        for chunk in recording.chunks():
-            raise_if_stopped()
-            check_limit(recording.samples / model.stride, limits.max_frames, "too_many_frames", "frames", "audio")
-            yield chunk
+    def __init__(self, excerpts: Excerpts, model: CtcModel, runner: Runner, report: Callable[[float], None]) -> None:
+        self._excerpts, self._model, self._runner, self._report = excerpts, model, runner, report
+        self.seconds = 0.0
+        """How much the model has heard."""
 
-    def report(seconds: float) -> None:
-        progress(round(min(seconds, recording.seconds), 3), round(recording.expected_seconds, 3))
-
-    envelope = Envelope(model.rate)
-    with reporting_progress(), closing(open_recording(upload, model.rate, limits)) as recording:
-        report(0)
-        emissions = stream_emissions(envelope.follow(chunks()), model, runner, columns, model.vocabulary.blank, report)
-    progress(round(recording.seconds, 3), round(recording.seconds, 3))
-    upload.warnings.extend(audio_warnings(upload, recording))
-    return Acoustics(emissions, envelope, recording.seconds)
+    def emissions(self, times: Times, columns: NDArray[Any]) -> tuple[Emissions, float]:
+        """Those of the stretch, and the time of their first frame."""
+        model, step = self._model, self._model.frame_seconds
+        start, stop, context = math.floor(times[0] / step), math.ceil(times[1] / step), round(_CONTEXT_SECONDS / step)
+        first = max(start - context, 0)
+        chunks = self._excerpts.take(first * model.stride, (stop + context) * model.stride)
+        emissions = _ctc_emissions(chunks, model, self._runner, columns, lambda done: self._report(first * step + done))
+        self.seconds += len(emissions.best) * step
+        return emissions.frames(start - first, stop - first), start * step
 
 
-def open_recording(upload: Upload, rate: int, limits: Limits) -> Recording:
-    """Starts decoding from the beginning, so an upload can be decoded more than once."""
-    upload.audio.seek(0)
-    return Recording(upload.audio, rate, upload.request.channel, limits.max_audio_seconds)
+def _ctc_emissions(
+    chunks: Iterable[Samples], model: CtcModel, runner: Runner, columns: NDArray[Any], report: Callable[[float], None]
+) -> Emissions:
+    return stream_emissions(
+        chunks, model, runner, partial(Emissions.of, columns=columns), model.vocabulary.blank, report
+    )
 
 
-def audio_warnings(upload: Upload, recording: Recording) -> Iterator[dict[str, str]]:
+def _audio_warnings(upload: Upload, recording: Recording) -> Iterator[dict[str, str]]:
     """What is wrong with a recording that has been decoded to its end."""
     if recording.peak < _SILENT_PEAK:
         yield notice("silent_audio", "the audio is silent; if its channels cancel out, choose one with `channel`")

@@ -12,13 +12,13 @@ from alignd.inputs import AudioOptions, File, OnProgress, audio_file, transcript
 from alignd.schemas.audio import AudioResult
 from alignd.schemas.service import FailedItem
 from alignd.settings import Settings
-from alignd.speech import many, report
-from alignd.speech.acoustics import analyse
+from alignd.speech import many
+from alignd.speech.acoustics import Acoustics
+from alignd.speech.efforts import Efforts
 from alignd.speech.models.registry import Models
-from alignd.speech.search.boundaries import word_boundaries
-from alignd.speech.search.graph import read_graph
-from alignd.speech.search.matching import match
-from alignd.speech.search.warnings import notice
+from alignd.speech.report import Report, report
+from alignd.speech.text.pronunciations import Lexicon
+from alignd.speech.text.script import read_script
 from alignd.speech.upload import Upload, open_upload
 
 
@@ -56,20 +56,16 @@ class Aligner:
         **options: Unpack[AudioOptions],
     ) -> Iterator[AudioResult | FailedItem]:
         """Aligns (audio, text) pairs several at a time, reading only a little ahead. The results come in order."""
+        if (dictionary := options.get("dictionary")) is not None and hasattr(dictionary, "read"):
+            options["dictionary"] = dictionary.read()
         return many.in_order(partial(self.align, **options), pairs, sample_rate)
 
-    def run(self, upload: Upload, progress: OnProgress) -> report.Alignment:
-        """The pipeline: transcript → word graph; sound → emissions; the best path; word boundaries; the report."""
+    def run(self, upload: Upload, progress: OnProgress) -> Report:
+        """The pipeline: the text becomes a script, models find and time its words, and the report is written."""
         request = upload.request
-        model = self.models.get(request.model).for_language(request.language)
         cues = read_cues(request.text, request.text_format, request.tier)
-        graph = read_graph(cues, request, model.vocabulary, self.limits)
-        sound = analyse(upload, model, graph.columns, self.models.runner, self.limits, progress)
-        self.limits.check_cells(len(sound.emissions.best) * len(graph.plainest_labels))
-        if not model.covers(request.language):
-            detail = f"the model does not know the language {request.language}"
-            upload.warnings.append(notice("language_mismatch", detail))
-        found = match(graph, sound.emissions, model.device)
-        report.refuse_if_hopeless(graph, found)
-        boundaries = word_boundaries(found, model, sound.envelope, sound.duration)
-        return report.alignment(upload, cues, graph, found, boundaries, model.name, sound.duration)
+        script = read_script(cues, request, self.limits, Lexicon(request.dictionary, request.phonetic))
+        acoustics = Acoustics(upload, self.models.runner, self.limits, progress)
+        outcome = Efforts(script, acoustics, self.models).as_asked()
+        acoustics.finish()
+        return report(upload, cues, script, outcome, acoustics.duration)

@@ -9,12 +9,14 @@ from typing import IO, Any, NamedTuple
 
 from alignd.errors import Invalid, check_limit
 from alignd.formats.text import read_text
-from alignd.inputs import NamedFile, form_fields
+from alignd.inputs import NamedFile, form_fields, option_files
 from alignd.schemas.audio import AudioRequest
 from alignd.schemas.base import validate
 from alignd.schemas.service import Limits
 from alignd.speech.audio.decoding import bad_audio
 from alignd.speech.search.warnings import notice
+
+_CASELESS = "format", "text_format", "effort", "phone_set"
 
 
 class Upload(NamedTuple):
@@ -25,33 +27,32 @@ class Upload(NamedTuple):
     warnings: list[dict[str, str]]  # about the input; later stages add theirs
 
 
-def read_upload(audio: IO[bytes], file_name: str, text: bytes | None, options: Mapping[str, str]) -> Upload:
-    """Checks the options, which are spelt as in a form, and decodes the transcript."""
+def read_upload(audio: IO[bytes], file_name: str, texts: Mapping[str, bytes], options: Mapping[str, str]) -> Upload:
+    """Checks the options, which are spelt as in a form, and decodes `texts`: the transcript and any dictionary."""
     if not (size := audio.seek(0, os.SEEK_END)):
         raise bad_audio("the file is empty (0 bytes)")
     # A form sends an option that was left blank as an empty string.
     given = {name: value.strip() for name, value in options.items() if value.strip()}
-    fields: dict[str, Any] = {
-        name: value.lower() if name.endswith("format") else value for name, value in given.items()
-    }
+    fields: dict[str, Any] = {name: value.lower() if name in _CASELESS else value for name, value in given.items()}
     fields["include"], warnings = given.get("include", "").replace(",", " ").split(), []
-    if text is not None:
-        fields["text"], guess = read_text(text, "text")
+    for name, data in texts.items():
+        fields[name], guess = read_text(data, name)
         if guess:
-            warnings.append(notice("guessed_encoding", f"the text is not Unicode, and was read as {guess}"))
+            warnings.append(notice("guessed_encoding", f"the {name} is not Unicode, and was read as {guess}"))
     return Upload(validate(AudioRequest, fields), audio, file_name, size, warnings)
 
 
 @contextmanager
 def open_upload(audio: NamedFile, text: NamedFile, options: Mapping[str, Any], limits: Limits) -> Iterator[Upload]:
     """The upload that a client would send for these arguments."""
-    fields = form_fields(options)
+    fields, texts = form_fields(options), {}
     if fields.get("format", "json") != "json":
         raise Invalid("invalid_field", "name the format in `include`, and find its text in `files`", "format")
-    with _opened(text, limits.max_json_bytes, "text") as file:
-        transcript = file.read()
+    for name, given in {"text": text, **option_files(options)}.items():
+        with _opened(given, limits.max_json_bytes, name) as file:
+            texts[name] = file.read()
     with _opened(audio, limits.max_upload_bytes, "audio") as file:
-        yield read_upload(file, audio[0], transcript, fields)
+        yield read_upload(file, audio[0], texts, fields)
 
 
 def _opened(file: NamedFile, most_bytes: int, field: str) -> IO[bytes]:

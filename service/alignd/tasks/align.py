@@ -13,11 +13,10 @@ from alignd.schemas.align import AlignRequest
 from alignd.schemas.base import validate
 from alignd.schemas.service import Limits
 from alignd.speech.models.emissions import Emissions
-from alignd.speech.report import DIGITS, describe_word
 from alignd.speech.search.graph import TranscriptGraph, read_graph
 from alignd.speech.search.matching import match
 from alignd.speech.search.paths import Path, Target, check_frames, find_paths, frame_classes, path_score
-from alignd.speech.search.warnings import confidence, warnings_of
+from alignd.speech.search.warnings import DIGITS, confidence, describe_word, warnings_of
 from alignd.speech.text.vocabulary import Vocabulary
 from alignd.tasks.batching import BatchJob, Outcome
 from alignd.tasks.emissions import Source, check_one_of, read_request, read_source

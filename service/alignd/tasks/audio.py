@@ -9,7 +9,7 @@ from alignd.pool.work import Reply, Work
 from alignd.schemas.audio import AudioRequest, ElevenLabsRequest
 from alignd.schemas.service import Limits
 from alignd.speech.aligner import Aligner
-from alignd.speech.report import Alignment
+from alignd.speech.report import Report
 from alignd.speech.upload import Upload, read_upload
 from alignd.tasks.batching import json_reply
 
@@ -31,19 +31,19 @@ def run(work: Work, aligner: Aligner, progress: OnProgress) -> Reply:
 def _upload(form: Form, file_field: str, limits: Limits) -> Upload:
     known = AudioRequest.model_fields if file_field == "audio" else ElevenLabsRequest.model_fields
     form.refuse_others(file_field, *known)
-    audio, text = form.take(file_field), form.take("text")
+    audio = form.take(file_field)
     if audio is None:
         raise Invalid("missing_field", f"{file_field} is required", file_field)
+    texts = {name: part.read(limits.max_json_bytes) for name in ("text", "dictionary") if (part := form.take(name))}
     given = {"include": b",".join(part.read(_LONGEST_OPTION_BYTES) for part in form.take_all("include"))}
     given |= {name: part.read(_LONGEST_OPTION_BYTES) for name in known if (part := form.take(name))}
     options = {name: value.decode(errors="replace") for name, value in given.items()}
-    transcript = text.read(limits.max_json_bytes) if text else None
     return read_upload(
-        audio.file, audio.filename or "", transcript, options if file_field == "audio" else _ELEVENLABS_OPTIONS
+        audio.file, audio.filename or "", texts, options if file_field == "audio" else _ELEVENLABS_OPTIONS
     )
 
 
-def _reply(alignment: Alignment, is_elevenlabs: bool) -> Reply:
+def _reply(alignment: Report, is_elevenlabs: bool) -> Reply:
     request, result, origin = alignment
     if is_elevenlabs:
         return json_reply(elevenlabs_shape(result, origin.transcript, request.text))

@@ -73,7 +73,8 @@ class HeavyHandler(QuickHandler):
         self._other_threads = ThreadPoolExecutor(_MOST_OTHER_JOBS, "alignd-job")
 
     def describe(self) -> dict[str, Any]:
-        return {**super().describe(), "models": self.aligner.models.describe()}
+        models = self.aligner.models
+        return {**super().describe(), "models": models.describe(), "phone_model": models.describe_phone_model()}
 
     def start(self, work: Work, progress: OnProgress) -> Task[Reply]:
         from alignd.tasks import audio

@@ -39,9 +39,7 @@ def prepare(document: Any, limits: Limits) -> Task:
 def _turns(side: dict[str, str | list[str]] | list[Turn]) -> list[Turn]:
     if isinstance(side, list):
         return side
-    listed = {
-        name: [text] if isinstance(text, str) else text or [""] for name, text in side.items()
-    }
+    listed = {name: [text] if isinstance(text, str) else text or [""] for name, text in side.items()}
     return [Turn(speaker=name, words=text) for name, texts in listed.items() for text in texts]
 
 

@@ -3,16 +3,19 @@
 import logging
 import re
 import threading
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import torch
 
 from alignd.device import Device, open_device
 from alignd.errors import Invalid, StartError, Unavailable, quoted
 from alignd.pool.cpus import usable_cpus
 from alignd.pool.gpus import chosen_gpus
-from alignd.settings import DEFAULT_MODEL, Settings
+from alignd.settings import DEFAULT_MODEL, PHONE_MODEL, Settings
 from alignd.speech.models.ctc import CtcModel
+from alignd.speech.models.phone_model import PhoneModel
 from alignd.speech.models.runner import Runner
 
 _log = logging.getLogger("alignd.model")
@@ -26,7 +29,7 @@ class Models:
         """With `names` None there is the default model."""
         self.device = device
         self.runner = Runner(device, min(torch.get_num_threads(), usable_cpus()))
-        self._names, self._is_default = [DEFAULT_MODEL] if names is None else names, names is None
+        self._names, self.are_default = [DEFAULT_MODEL] if names is None else names, names is None
         self._precision = precision
         self._loaded: dict[str, CtcModel] = {}
         self._failures: dict[str, str] = {}
@@ -38,13 +41,22 @@ class Models:
         name, *_ = chosen_gpus(settings.device) or ["cpu"]
         return cls(settings.model, open_device(name, required=settings.device != "auto"), settings.precision)
 
-    def get(self, name: str | None) -> CtcModel:
-        """By default the first."""
+    @cached_property
+    def phone_model(self) -> PhoneModel:
+        return PhoneModel(self.device)
+
+    def name_of(self, name: str | None) -> str:
+        """The name of the model that a request chose, which is by default the first."""
         if not self._names:
             raise Unavailable("model_unavailable", "alignd was started with --model none")
-        if name is not None and name not in self._names:
-            raise Invalid("unknown_model", f"there is no model {quoted(name)}, only {', '.join(self._names)}", "model")
-        name = name or self._names[0]
+        if name not in (None, PHONE_MODEL, *self._names):
+            known = ", ".join(dict.fromkeys([*self._names, PHONE_MODEL]))
+            raise Invalid("unknown_model", f"there is no model {quoted(name or '')}, only {known}", "model")
+        return name or self._names[0]
+
+    def get(self, name: str | None) -> CtcModel:
+        """A CTC model, by default the first."""
+        name = self.name_of(name)
         self._load(name)
         if name in self._failures:
             raise Unavailable("model_unavailable", f"cannot load the model {name}: {self._failures[name]}")
@@ -52,25 +64,31 @@ class Models:
 
     def load_all(self) -> None:
         """Loads every model now, as a server does. Only the default one may fail without stopping the start."""
-        for name in self._names:
+        if self._names:
+            self.phone_model.emissions([np.zeros(self.phone_model.rate, np.float32)])
+        for name in (name for name in self._names if name != PHONE_MODEL):
             self._load(name)
             if cause := self._failures.get(name):
-                if not self._is_default:
+                if not self.are_default:
                     raise StartError(f"cannot load the model {name}: {cause}")
-                _log.warning("cannot load %s, so audio will not be aligned: %s", name, cause)
+                _log.warning("cannot load %s, so the phone model will work alone: %s", name, cause)
                 self._failures[name] = _PATH_OR_URL.sub("…", cause)  # callers will see it
 
     def describe(self) -> list[dict[str, Any]]:
-        """Each model, for /v1/info. One that nothing has asked for yet counts as ready."""
-        return [{"name": name, **self._state(name)} for name in self._names]
+        """Each model that was named, for /v1/info. One that nothing has asked for yet counts as ready."""
+        return [self._describe(name) for name in self._names]
 
-    def _state(self, name: str) -> dict[str, Any]:
+    def describe_phone_model(self) -> dict[str, Any] | None:
+        return self._describe(PHONE_MODEL) if self._names else None
+
+    def _describe(self, name: str) -> dict[str, Any]:
         if name in self._failures:
-            return {"state": "failed", "detail": self._failures[name]}
-        if (model := self._loaded.get(name)) is None:
-            return {"state": "ready"}
+            return {"name": name, "state": "failed", "detail": self._failures[name]}
+        described = {"name": name, "state": "ready"}
+        if (model := self.phone_model if name == PHONE_MODEL else self._loaded.get(name)) is None:
+            return described
         dtype = str(model.dtype).removeprefix("torch.")
-        return {"state": "ready", "sample_rate": model.rate, "frame_seconds": model.frame_seconds, "dtype": dtype}
+        return described | {"sample_rate": model.rate, "frame_seconds": model.frame_seconds, "dtype": dtype}
 
     def _load(self, name: str) -> None:
         with self._lock:

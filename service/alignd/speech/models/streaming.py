@@ -4,10 +4,8 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future
 from contextlib import closing
-from typing import Any
 
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from alignd.background import result_unless_stopped
@@ -53,11 +51,11 @@ def stream_emissions(
     chunks: Iterable[Samples],
     model: AcousticModel,
     runner: Runner,
-    columns: NDArray[Any],
+    keep: Callable[[Tensor], Emissions],
     silence_class: int,
     progress: Callable[[float], object] = lambda seconds: None,
 ) -> Emissions:
-    """The recording's emissions for the classes in `columns`, on the model's device.
+    """The recording's emissions on the model's device, as `keep` makes them of each window's logits.
 
     Long silences are kept from the model, and their frames go to `silence_class`. `progress` is told the seconds done.
     """
@@ -66,19 +64,20 @@ def stream_emissions(
     frames = 0
     with closing(stream_logits(cutter.cut(chunks), model, runner)) as stream:
         for logits in stream:
-            pieces.append(Emissions.of(logits, columns))
+            pieces.append(keep(logits))
             frames += len(logits)
             progress((frames + cutter.frames_cut) * model.stride / model.rate)
     emissions, cuts = Emissions.join(pieces), cutter.cuts
+    pieces.clear()
     if not emissions.best.isfinite().all():
         raise bad_audio("the model gives no finite scores for this audio")
     if not cutter.peak:  # what a model makes of nothing but zeros means nothing
         emissions, cuts = emissions.frames(0, 0), {0: frames + cutter.frames_cut}
     if not cuts:
         return emissions
-    silence = emissions.relative.new_full((1, logits.shape[1]), _IN_SILENCE)
+    silence = logits.new_full((1, logits.shape[1]), _IN_SILENCE)
     silence[0, silence_class] = 0
-    return _with_silences(emissions, cuts, Emissions.of(silence, columns))
+    return _with_silences(emissions, cuts, keep(silence))
 
 
 def _with_silences(emissions: Emissions, cuts: dict[int, int], silent_frame: Emissions) -> Emissions:

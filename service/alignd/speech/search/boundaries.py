@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from alignd.speech.audio.envelope import Envelope
 from alignd.speech.models.ctc import CtcModel
+from alignd.speech.search.alignment import Times
 from alignd.speech.search.matching import Match
 
 # A shorter gap between two words is no pause, and they meet in its middle.
@@ -15,8 +16,6 @@ _SHORTEST_MARGIN_SECONDS = 0.04
 _CORE_SECONDS = 0.01
 # How far speech usually reaches beyond its marks at a pause; for unmatched speech, whose letters are unsure.
 _USUAL_REACH_SECONDS = (-0.05, 0.13)
-
-Times = tuple[float, float]
 
 
 def word_boundaries(

@@ -1,16 +1,51 @@
 """What the search pays, in nats, for leaving the text. `benchmarks.speech.damage` measures the outcome."""
 
-# Unless strict, no frame costs more than this beside its best class, so one misheard letter does not lose a word.
-WORST_FRAME = 25.0
-# A word earns this for each label; skipping it does not.
-REWARD_PER_LABEL = 5.0
-# To start skipping words, and for each further one, so that the nearest of several repeats is preferred.
-SKIP, SKIP_ON = 30.0, 0.01
-# To start absorbing speech that the text lacks.
-ABSORB = 15.0
-# For each frame of a letter that the filler or a wildcard takes.
-UNKNOWN_LETTER = 2.0
-# For each frame without one that a wildcard takes, so that it keeps out of pauses.
+from typing import NamedTuple
+
+
+class Costs(NamedTuple):
+    # Unless strict, no frame costs more than this beside its best class, so one misheard label does not lose a word.
+    worst_frame: float
+    # A word earns this for each label; skipping it does not.
+    reward_per_label: float
+    # To start skipping words.
+    skip: float
+    # To start absorbing speech that the text lacks.
+    absorb: float
+    # For each frame of speech that the filler or a wildcard takes.
+    unknown_frame: float
+    # A stray label is a breath, or the edge of a neighbouring word. Fewer frames than this are not unmatched speech.
+    fewest_unmatched_frames: int
+    # Below this mean probability, nothing in the audio speaks for a word.
+    least_heard: float
+    # Whether a blank must part equal neighbours, as it must in CTC.
+    parts_repeats: bool
+
+
+CTC = Costs(
+    worst_frame=25,
+    reward_per_label=5,
+    skip=30,
+    absorb=15,
+    unknown_frame=2,
+    fewest_unmatched_frames=2,
+    least_heard=0.02,
+    parts_repeats=True,
+)
+PHONE_MODEL = Costs(
+    worst_frame=8,
+    reward_per_label=2,
+    skip=15,
+    absorb=12,
+    unknown_frame=2.5,
+    fewest_unmatched_frames=5,
+    least_heard=0.02,
+    parts_repeats=False,
+)
+
+# For each further word skipped, so that the nearest of several repeats is preferred.
+SKIP_ON = 0.01
+# For each frame of a pause that a wildcard takes, so that it keeps out of pauses.
 WILDCARD_PAUSE = 0.2
 # To time a word of another script by a wildcard rather than by its romanisation.
 NOT_ROMANISED = 5.0

@@ -14,10 +14,11 @@ from alignd.formats.cues import Cue
 from alignd.schemas.service import Limits
 from alignd.schemas.words import TextOptions
 from alignd.speech.search import costs
-from alignd.speech.text.readings import depends_on_neighbours, readings
-from alignd.speech.text.readings.numbers import known_language
-from alignd.speech.text.spelling import is_foreign, spell_loosely, spoken_form
-from alignd.speech.text.transcript import UNKNOWN_SPEECH, Choice, Said, Transcript, read_transcript
+from alignd.speech.text.readings import depends_on_neighbours
+from alignd.speech.text.script import Script, read_script
+from alignd.speech.text.spellers import LetterSpeller, Speller
+from alignd.speech.text.spelling import is_foreign, spoken_form
+from alignd.speech.text.transcript import UNKNOWN_SPEECH, Choice, Said
 from alignd.speech.text.vocabulary import Vocabulary
 from alignd_ops.word_graph import WordGraph
 
@@ -30,6 +31,7 @@ class Reading(NamedTuple):
     labels: tuple[int, ...]
     spoken: str | None = None  # if it is not the word as typed
     cost: float = 0.0
+    text: str = ""  # as it was given to the speller
 
 
 class Arc(NamedTuple):
@@ -44,12 +46,13 @@ class Arc(NamedTuple):
 class TranscriptGraph:
     """`columns` are the classes in use. The graph's labels count those, with the wildcard and the filler after."""
 
-    def __init__(self, transcript: Transcript, vocabulary: Vocabulary, language: str, strict: bool, most: int) -> None:
-        self.transcript, self.vocabulary, self.strict = transcript, vocabulary, strict
+    def __init__(self, script: Script, speller: Speller, prices: costs.Costs = costs.CTC) -> None:
+        self.transcript, self.language, self.strict = script.transcript, script.language, script.strict
+        self.vocabulary, self.prices = speller.vocabulary, prices
+        transcript, vocabulary, self._speller = self.transcript, self.vocabulary, speller
         self.arcs: list[Arc | None] = []
         self.plainest: list[list[Arc]] = []  # for each choice, its first alternative's first readings
         self.foreign_words = 0
-        self.language = language
         self._readings = functools.cache(self._spell)
         self._edges, self._costs, self._labels = array("i"), array("f"), array("i")
         node, skipping, length = 0, None, 0
@@ -57,9 +60,9 @@ class TranscriptGraph:
             raise_if_stopped()
             node, skipping = self._add_choice(index, choice, node, skipping)
             length += sum(len(arc.reading.labels) + arc.lead for arc in self.plainest[-1])
-            check_limit(max(length, len(self._labels) / 16), most, "too_many_tokens", "tokens", "text")
-        if not strict:
-            self._add_edge(node, node, (FILLER,), costs.ABSORB)
+            check_limit(max(length, len(self._labels) / 16), script.most_labels, "too_many_tokens", "tokens", "text")
+        if not self.strict:
+            self._add_edge(node, node, (FILLER,), self.prices.absorb)
 
         self.labels = np.array(self._labels, np.int64)  # as classes
         known = [vocabulary.blank, *([] if vocabulary.delimiter is None else [vocabulary.delimiter])]
@@ -73,7 +76,8 @@ class TranscriptGraph:
 
     @property
     def is_chain(self) -> bool:
-        return self.strict and len(self.arcs) == sum(map(len, self.plainest))
+        """Whether it is a plain CTC target."""
+        return self.strict and self.prices.parts_repeats and len(self.arcs) == sum(map(len, self.plainest))
 
     @functools.cached_property
     def plainest_labels(self) -> list[int]:
@@ -99,7 +103,7 @@ class TranscriptGraph:
         skip, end = last_inner + 1, last_inner + 1 + (not self.strict)
         # Every way through earns the same, so the sound alone chooses; only skipping forfeits it.
         length = min(sum(min(map(_length, arcs)) for arcs in steps) for steps in options)
-        reward = 0.0 if self.strict else costs.REWARD_PER_LABEL * length
+        reward = 0.0 if self.strict else self.prices.reward_per_label * length
         inner, later = start, []
         if skipping is not None:
             self._add_edge(skipping, skip, (), costs.SKIP_ON)
@@ -110,8 +114,8 @@ class TranscriptGraph:
                 self._add_edge(start, nodes[1], self._labels_of(arc), arc.reading.cost - reward, arc)
             later += [(a, b, arc) for a, b, arcs in zip(nodes[1:], nodes[2:], steps[1:], strict=False) for arc in arcs]
         if not self.strict:
-            self._add_edge(start, start, (FILLER,), costs.ABSORB)
-            self._add_edge(start, skip, (), costs.SKIP)
+            self._add_edge(start, start, (FILLER,), self.prices.absorb)
+            self._add_edge(start, skip, (), self.prices.skip)
         for a, b, arc in later:
             self._add_edge(a, b, self._labels_of(arc), arc.reading.cost, arc)
         if self.strict:
@@ -139,9 +143,8 @@ class TranscriptGraph:
         if word == UNKNOWN_SPEECH:
             return [Reading((FILLER,))]
         found: dict[tuple[int, ...], Reading] = {}
-        for text in readings(word, self.language, before, after):
-            for labels in spell_loosely(text, self.vocabulary):
-                found.setdefault(labels, Reading(labels, None if text == word else spoken_form(text)))
+        for text, labels in self._speller.spell(word, self.language, before, after):
+            found.setdefault(labels, Reading(labels, None if text == word else spoken_form(text), text=text))
         # A romanised word may sound nothing like its spelling.
         if is_foreign(word, self.vocabulary):
             return [*found.values(), Reading((WILDCARD,), cost=costs.NOT_ROMANISED)]
@@ -149,9 +152,8 @@ class TranscriptGraph:
 
 
 def read_graph(cues: Sequence[Cue], options: TextOptions, vocabulary: Vocabulary, limits: Limits) -> TranscriptGraph:
-    transcript = read_transcript([cue.text for cue in cues], options.markup, limits.max_tokens)
-    language = known_language(options.language or "en")
-    return TranscriptGraph(transcript, vocabulary, language, options.strict, limits.max_tokens)
+    """The graph for a caller's own emissions."""
+    return TranscriptGraph(read_script(cues, options, limits), LetterSpeller(vocabulary))
 
 
 def _length(arc: Arc) -> int:

@@ -22,9 +22,7 @@ from alignd.speech.text.vocabulary import Vocabulary
 from alignd_ops import word_graph
 
 _FRAMES_THAT_PART_SPEECH = 50
-# A stray letter is a breath, or the edge of a neighbouring word.
-_FEWEST_VOICED_FRAMES = 2
-_LEAST_HEARD = 0.02
+_HOPELESS_LABELS_PER_FRAME = 10
 _SENTENCE_END = regex.compile(r"\p{Sentence_Terminal}\p{P}*$")
 
 
@@ -35,12 +33,18 @@ class Word(NamedTuple):
     end: int = 0
     confidence: float = 0.0
     spoken: str | None = None
+    readings: tuple[str, ...] = ()
+
+    @property
+    def length(self) -> int:
+        return len(self.labels)
 
 
 class UnmatchedSpeech(NamedTuple):
     start: int
     end: int
     text: str
+    words: int
 
 
 class Match(NamedTuple):
@@ -70,6 +74,13 @@ def match(text: TranscriptGraph, emissions: Emissions, device: Device, label_loo
     return found
 
 
+def refuse_if_hopeless(text: TranscriptGraph, found: Match) -> None:
+    """The text of another recording gets a result with warnings, but a scrap of audio is likelier a broken file."""
+    frames, labels = len(found.likeliest), text.plainest_labels
+    if len(labels) > _HOPELESS_LABELS_PER_FRAME * frames and not any(word.labels for word in found.words):
+        check_frames(frames, labels, True, "text")
+
+
 def _search(
     text: TranscriptGraph, emissions: Emissions, device: Device, label_loop: bool
 ) -> tuple[bool, NDArray[np.int64], NDArray[np.int64]]:
@@ -85,7 +96,14 @@ def _search(
         front = scores.new_full((1, scores.shape[1]), -torch.inf)
         front[0, [blank, blank if text.vocabulary.delimiter is None else text.column(text.vocabulary.delimiter)]] = 0
         padded = torch.cat([front, scores])
-        best = word_graph.search(padded, text.graph, blank, first_looping=first_looping, stop=stop_flag())
+        best = word_graph.search(
+            padded,
+            text.graph,
+            blank,
+            first_looping=first_looping,
+            stop=stop_flag(),
+            parts_repeats=text.prices.parts_repeats,
+        )
         score, result = best.score, (best.exact, best.edges.long().numpy(), best.spans.long().numpy() - 1)
     if not math.isfinite(score):
         raise_if_stopped()
@@ -101,10 +119,10 @@ def frame_scores(text: TranscriptGraph, emissions: Emissions) -> torch.Tensor:
     quiet = relative[:, text.column(vocabulary.blank)]
     if vocabulary.delimiter is not None:
         quiet = quiet.maximum(relative[:, text.column(vocabulary.delimiter)])
-    filler = quiet.clamp(min=-costs.UNKNOWN_LETTER).where(emissions.best < torch.inf, -torch.inf)
+    filler = quiet.clamp(min=-text.prices.unknown_frame).where(emissions.best < torch.inf, -torch.inf)
     scores = torch.cat([relative, filler.clamp(max=-costs.WILDCARD_PAUSE)[:, None], filler[:, None]], 1)
     if not text.strict:
-        scores.masked_fill_((scores < -costs.WORST_FRAME) & (scores > -torch.inf), -costs.WORST_FRAME)
+        scores.masked_fill_((scores < -text.prices.worst_frame) & (scores > -torch.inf), -text.prices.worst_frame)
     return scores
 
 
@@ -116,7 +134,7 @@ def _fill(found: Match, text: TranscriptGraph, edges: list[int], lengths: list[i
     for edge, length in zip(edges, lengths, strict=True):
         arc, first, place = text.arcs[edge], place, place + length
         if arc is None:
-            found.unmatched.extend(_heard(found.likeliest, voiced, slice(*spans[first]), vocabulary) if length else [])
+            found.unmatched.extend(_unmatched(found.likeliest, voiced, slice(*spans[first]), text) if length else [])
             continue
         spoken_choices.add(arc.choice)
         if arc.word is None:
@@ -132,7 +150,9 @@ def _fill(found: Match, text: TranscriptGraph, edges: list[int], lengths: list[i
         status: Status = "estimated" if arc.reading.labels[0] < 0 else "aligned"
         confidence = min(max((totals[place] - totals[first]) / (place - first), 0.0), 1.0)
         start, end = int(spans[first, 0]), int(spans[place - 1, 1])
-        found.words[arc.word] = Word(status, range(first, place), start, end, confidence, spoken)
+        found.words[arc.word] = Word(
+            status, range(first, place), start, end, confidence, spoken, (*earlier.readings, arc.reading.text)
+        )
     for index, choice in enumerate(text.transcript.choices):
         for said in (said for words in choice for said in words) if index not in spoken_choices else ():
             if not found.words[said.word].labels:
@@ -150,7 +170,7 @@ def _drop_unheard(found: Match, text: TranscriptGraph) -> None:
 
     def is_absent(place: int) -> bool:
         word = found.words[spoken[place]]
-        return word.status == "missing" or (word.status == "aligned" and word.confidence < _LEAST_HEARD)
+        return word.status == "missing" or (word.status == "aligned" and word.confidence < text.prices.least_heard)
 
     def ends_sentence(place: int) -> bool:
         if place < 0 or place == len(spoken) - 1:
@@ -168,13 +188,14 @@ def _drop_unheard(found: Match, text: TranscriptGraph) -> None:
                 found.words[spoken[place]] = Word("missing")
 
 
-def _heard(
-    likeliest: NDArray[np.int64], voiced: NDArray[np.bool_], span: slice, vocabulary: Vocabulary
+def _unmatched(
+    likeliest: NDArray[np.int64], voiced: NDArray[np.bool_], span: slice, text: TranscriptGraph
 ) -> Iterator[UnmatchedSpeech]:
-    frames = span.start + np.flatnonzero(voiced[span])
+    frames, vocabulary = span.start + np.flatnonzero(voiced[span]), text.vocabulary
     for run in np.split(frames, np.flatnonzero(np.diff(frames) > _FRAMES_THAT_PART_SPEECH) + 1):
-        if len(run) >= _FEWEST_VOICED_FRAMES and (heard := recognise(likeliest[run[0] : run[-1] + 1], vocabulary)):
-            yield UnmatchedSpeech(int(run[0]), int(run[-1]) + 1, heard)
+        is_speech = len(run) >= text.prices.fewest_unmatched_frames
+        if is_speech and (said := recognise(likeliest[run[0] : run[-1] + 1], vocabulary)):
+            yield UnmatchedSpeech(int(run[0]), int(run[-1]) + 1, said, vocabulary.count_words(said))
 
 
 def recognise(likeliest: NDArray[np.int64], vocabulary: Vocabulary) -> str:

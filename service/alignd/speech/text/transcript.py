@@ -1,5 +1,7 @@
 """A transcript's lines and words, exactly as typed, and what may be said for them."""
 
+from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -46,6 +48,32 @@ class Transcript(NamedTuple):
     words: list[TypedWord]
     lines: list[Line]
     choices: list[Choice]
+
+    def plain_words(self) -> set[int]:
+        """The words that are spoken in one piece and have no alternative."""
+        counts = Counter(said.word for choice in self.choices for words in choice for said in words)
+        return {word for choice in self.choices if len(choice) == len(choice[0]) == counts[word := _first(choice)] == 1}
+
+    def part(self, words: range) -> "Transcript":
+        """A run of words, counted from its own start. It must not cut through a choice."""
+        start, stop = words.start, words.stop
+        lines = self.lines[
+            bisect_right(self.lines, start, key=lambda line: line.words.stop) : bisect_left(
+                self.lines, stop, key=lambda line: line.words.start
+            )
+        ]
+        choices = self.choices[
+            bisect_left(self.choices, start, key=_first) : bisect_left(self.choices, stop, key=_first)
+        ]
+        return Transcript(
+            self.words[start:stop],
+            [Line(text, range(max(own.start, start) - start, min(own.stop, stop) - start)) for text, own in lines],
+            [[[Said(word - start, text) for word, text in option] for option in choice] for choice in choices],
+        )
+
+
+def _first(choice: Choice) -> int:
+    return next(said.word for words in choice for said in words)
 
 
 def read_transcript(texts: Sequence[str], markup: bool, most_words: int) -> Transcript:

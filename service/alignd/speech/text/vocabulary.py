@@ -68,6 +68,10 @@ class Vocabulary:
         text = "".join(token for token in tokens if not _SPECIAL.fullmatch(token))
         return " ".join(text.replace(self._word_start or " ", " ").split())
 
+    def count_words(self, text: str) -> int:
+        """How many words there are in what `read` gave."""
+        return len(text.split())
+
     def _segment(self, text: str, most: int) -> list[tuple[int, ...]]:
         if self._longest == 1:
             return [tuple(map(self._pieces.__getitem__, text))] if self._alphabet.issuperset(text) else []

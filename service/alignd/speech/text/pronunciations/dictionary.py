@@ -48,8 +48,8 @@ class Dictionary:
         used -= _NO_PHONE
         # A letter such as b is in both alphabets, since ARPAbet may be in lower case.
         telling = [symbol for symbol in used if not (len(symbol) == 1 and symbol.islower() and _is_arpabet(symbol))]
-        self._arpabet = 2 * sum(_is_arpabet(symbol) or symbol.isupper() for symbol in telling) > len(telling)
-        alphabet, is_phone = ("ARPAbet", _is_arpabet) if self._arpabet else ("IPA", _is_ipa)
+        self.is_arpabet = 2 * sum(_is_arpabet(symbol) or symbol.isupper() for symbol in telling) > len(telling)
+        alphabet, is_phone = ("ARPAbet", _is_arpabet) if self.is_arpabet else ("IPA", _is_ipa)
         if wrong := {symbol for symbol in used if not is_phone(symbol)}:
             line, symbol = next((n, s) for n, _, entry in _entries(text) for s in _parted(entry)[1] if s in wrong)
             _refuse(line, f"{quoted(symbol)} is not a phone of {alphabet}, which the file is read as")
@@ -65,7 +65,7 @@ class Dictionary:
 
     def _phones(self, written: list[str]) -> tuple[Phone, ...] | None:
         symbols = [symbol for symbol in written if symbol not in _NO_PHONE]
-        if self._arpabet:
+        if self.is_arpabet:
             return tuple(ARPABET[symbol.upper()] for symbol in symbols)
         alone = len(symbols) == 1
         parted = (segment(symbol) if _is_several(symbol, alone) else [symbol.strip("/[]")] for symbol in symbols)

@@ -2,6 +2,7 @@
 
 import unicodedata
 from string import ascii_letters
+from typing import Literal
 
 import regex
 
@@ -31,6 +32,11 @@ class Lexicon:
         self._phonetic = phonetic
         self._cache = _ENGLISH_CACHE if self._own is None and not phonetic else {}
 
+    @property
+    def phone_set(self) -> Literal["arpabet", "ipa"]:
+        """The symbols that the caller would expect: those that they wrote, and else ARPAbet."""
+        return "ipa" if self._phonetic or (self._own and not self._own.is_arpabet) else "arpabet"
+
     def pronounce(self, reading: str) -> list[Pronunciation]:
         """The likeliest first. Empty if it cannot be said, as with digits or another script."""
         found = self._cache.get(reading)
@@ -45,6 +51,10 @@ class Lexicon:
     def has(self, word: str) -> bool:
         """Whether the caller's dictionary has this word, whatever its case and the punctuation around it."""
         return self._listed(word) is not None
+
+    def is_literal(self, word: str) -> bool:
+        """Whether the word is pronounced as it stands, with no number or abbreviation to be read out first."""
+        return self._phonetic or self.has(word)
 
     def _listed(self, typed: str) -> list[Pronunciation] | None:
         if self._own is None:

@@ -1,0 +1,114 @@
+"""Mean errors against labelled times: python -m benchmarks.speech.accuracy FOLDER|RECORDING… [--effort E] [--noise N]
+
+A folder has labels.jsonl, each line with `audio`, `text`, and `words` and `phones` as [name, start, end]. A recording has
+NAME.txt and NAME.words.tsv beside it. An error is the mean absolute difference over starts and ends, and a word with no
+times counts as one second. Phones are compared where their names, without stress, agree in a longest-match alignment.
+"""
+
+import argparse
+import json
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from alignd import Aligner
+from alignd.schemas.audio import AudioResult
+from alignd.speech.audio.decoding import Recording, Samples
+
+RATE = 16000
+NOISES = "none", "white", "babble"
+WHITE_DECIBELS, BABBLE_DECIBELS, BABBLERS = 10, 5, 6
+
+Label = tuple[str, float, float]
+
+
+class Labelled(NamedTuple):
+    samples: Samples
+    text: str
+    words: Sequence[Label]
+    phones: Sequence[Label]
+
+
+def decode(path: Path) -> Samples:
+    with path.open("rb") as file:
+        return np.concatenate(list(Recording(file, RATE, None, 1e6).chunks()))
+
+
+def read_labelled(paths: Sequence[Path]) -> Iterator[Labelled]:
+    for path in paths:
+        if path.is_dir():
+            for row in map(json.loads, (path / "labels.jsonl").read_text().splitlines()):
+                yield Labelled(decode(path / row["audio"]), row["text"], row["words"], row["phones"])
+        else:
+            times = np.loadtxt(path.with_suffix(".words.tsv"), skiprows=1, usecols=(0, 1), ndmin=2).tolist()
+            yield Labelled(decode(path), path.with_suffix(".txt").read_text(), [("", *each) for each in times], [])
+
+
+def with_noise(clips: Sequence[Samples], kind: str) -> Iterator[Samples]:
+    """Babble is the sum of some of the other clips. The ratio of powers is taken over the whole clip."""
+    rng = np.random.default_rng(0)
+    for index, clip in enumerate(clips):
+        if kind == "none":
+            yield clip
+            continue
+        noise, decibels = rng.standard_normal(len(clip)), WHITE_DECIBELS
+        if kind == "babble":
+            others = (clips[other] for other in rng.choice(np.delete(np.arange(len(clips)), index), BABBLERS))
+            voices = [np.resize(np.roll(each, rng.integers(len(each))) / each.std(), len(clip)) for each in others]
+            noise, decibels = np.sum(voices, 0), BABBLE_DECIBELS
+        yield (clip + noise * clip.std() / noise.std() / 10 ** (decibels / 20)).astype(np.float32)
+
+
+class Errors:
+    def __init__(self) -> None:
+        self.words, self.phones = list[float](), list[float]()
+        self.labelled_phones, self.lost, self.seconds, self.thorough_seconds = 0, 0, 0.0, 0.0
+
+    def add(self, labelled: Labelled, result: AudioResult) -> None:
+        spoken = [word for word in result.words if word.status != "silent"]
+        for word, (_, start, end) in zip(spoken, labelled.words, strict=True):
+            self.lost += word.start is None
+            self.words.append(1.0 if word.start is None else (abs(word.start - start) + abs(word.end - end)) / 2)
+        ours = [phone for word in spoken for phone in word.phones or ()]
+        names = [phone.phone.rstrip("012") for phone in ours], [name for name, _, _ in labelled.phones]
+        for first, theirs, count in SequenceMatcher(None, *names, autojunk=False).get_matching_blocks():
+            for phone, (_, start, end) in zip(ours[first : first + count], labelled.phones[theirs:], strict=False):
+                self.phones.append((abs(phone.start - start) + abs(phone.end - end)) / 2)
+        self.labelled_phones += len(labelled.phones)
+        self.seconds += result.duration
+        self.thorough_seconds += result.effort.thorough_seconds
+
+    def __str__(self) -> str:
+        text = f"words {1000 * np.mean(self.words):.1f} ms ({self.lost} of {len(self.words)} lost)"
+        if self.phones:
+            text += f", phones {1000 * np.mean(self.phones):.1f} ms ({len(self.phones) / self.labelled_phones:.1%} compared)"
+        return f"{text}, {self.thorough_seconds / self.seconds:.1%} heard by the large model"
+
+
+def measure(aligner: Aligner, clips: Sequence[Labelled], noise: str = "none", **options: object) -> Errors:
+    errors, sounds = Errors(), with_noise([clip.samples for clip in clips], noise)
+    pairs = zip(sounds, (clip.text for clip in clips), strict=True)
+    for clip, result in zip(
+        clips, aligner.align_many(pairs, sample_rate=RATE, include=["phones"], **options), strict=True
+    ):
+        errors.add(clip, result)
+    return errors
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("paths", nargs="+", type=Path)
+    parser.add_argument("--effort", nargs="+", default=["fast", "auto"])
+    parser.add_argument("--noise", nargs="+", choices=NOISES, default=["none"])
+    arguments = parser.parse_args()
+    aligner, clips = Aligner(), list(read_labelled(arguments.paths))
+    for effort in arguments.effort:
+        for noise in arguments.noise:
+            print(f"{effort}, noise {noise}: {measure(aligner, clips, noise, effort=effort)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,135 @@
+"""The three efforts: the phone model alone, a CTC model where that is in doubt, and a CTC model throughout.
+
+Words are first found roughly, by a search that may skip words and absorb speech. The phone model then times them.
+"""
+
+from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple
+
+from alignd.errors import Invalid, Unavailable
+from alignd.settings import DEFAULT_MODEL, PHONE_MODEL
+from alignd.speech.acoustics import Acoustics
+from alignd.speech.models.ctc import CtcModel
+from alignd.speech.models.phone_model import FRAMES_POOLED, pooled
+from alignd.speech.models.registry import Models
+from alignd.speech.search import costs
+from alignd.speech.search.alignment import Alignment
+from alignd.speech.search.boundaries import word_boundaries
+from alignd.speech.search.doubts import Stretch, stretches_in_doubt, with_answers
+from alignd.speech.search.graph import TranscriptGraph
+from alignd.speech.search.matching import Match, match, refuse_if_hopeless
+from alignd.speech.search.phone_timing import PhoneTimer
+from alignd.speech.search.warnings import notice
+from alignd.speech.text.script import Script
+from alignd.speech.text.spellers import LetterSpeller, PhoneSpeller
+
+# With more than this share of a recording in doubt, the sure words are too few to trust as anchors.
+_MOST_IN_DOUBT = 0.6
+
+
+class Outcome(NamedTuple):
+    alignment: Alignment
+    model: str
+    graph: TranscriptGraph  # this and `found` are of the search through the whole recording
+    found: Match
+    thorough_seconds: float = 0.0
+
+
+class Efforts:
+    """The ways to align one recording."""
+
+    def __init__(self, script: Script, acoustics: Acoustics, models: Models) -> None:
+        self._script, self._acoustics, self._models = script, acoustics, models
+        self._request, self._warnings = acoustics.upload.request, acoustics.upload.warnings
+
+    def as_asked(self) -> Outcome:
+        """Only the default CTC model is paired with the phone model: of another, nobody knows the language."""
+        request, name = self._request, self._models.name_of(self._request.model)
+        if name == PHONE_MODEL or request.effort == "fast" or (request.effort == "auto" and request.phonetic):
+            return self.fast()
+        is_paired = name == DEFAULT_MODEL and self._models.phone_model.covers(request.language)
+        try:
+            if is_paired and request.effort == "auto" and "recognition" not in request.include:
+                return self.auto()
+            return self.thorough(with_phones=is_paired or "phones" in request.include)
+        except Unavailable as error:
+            if error.code != "model_unavailable" or not self._models.are_default:
+                raise
+            self._warnings.append(notice("model_unavailable", f"the phone model worked alone: {error.detail}"))
+            return self.fast()
+
+    def fast(self) -> Outcome:
+        self._warn_unless(self._models.phone_model.covers(self._request.language))
+        refuse_if_hopeless(self._draft.graph, self._draft.found)
+        return self._draft
+
+    def auto(self) -> Outcome:
+        self._acoustics.expect_passes(2)
+        draft, duration = self._draft, self._acoustics.duration
+        stretches = stretches_in_doubt(draft.alignment, self._script.transcript, duration)
+        if sum(end - start for _, _, (start, end) in stretches) <= _MOST_IN_DOUBT * duration:
+            with suppress(Invalid):  # with `strict`, a stretch can be too short for its letters
+                return self._settled(draft, stretches)._replace(model=DEFAULT_MODEL)
+        return self.thorough(with_phones=True)
+
+    def thorough(self, with_phones: bool) -> Outcome:
+        model = self._ctc_model
+        graph = self._ctc_graph(self._script)
+        self._warn_unless(model.covers(self._request.language))
+        emissions, envelope = self._acoustics.ctc_emissions(model, graph.columns)
+        self._acoustics.limits.check_cells(len(emissions.best) * len(graph.plainest_labels))
+        found = match(graph, emissions, model.device)
+        refuse_if_hopeless(graph, found)
+        alignment = Alignment.of(found, *word_boundaries(found, model, envelope, self._acoustics.duration))
+        if with_phones:
+            alignment = self._timer.time(alignment, self._script.transcript, heard=range(len(alignment.words)))
+        return Outcome(alignment, model.name, graph, found, self._acoustics.duration)
+
+    @cached_property
+    def _draft(self) -> Outcome:
+        """What the phone model finds alone."""
+        model = self._models.phone_model
+        graph = TranscriptGraph(self._script, PhoneSpeller(model.vocabulary, self._script.lexicon), costs.PHONE_MODEL)
+        emissions = pooled(self._timer.scores, graph.columns)
+        self._acoustics.limits.check_cells(len(emissions.best) * len(graph.plainest_labels))
+        found = match(graph, emissions, model.device)
+        rough = Alignment.in_frames(found, FRAMES_POOLED * model.frame_seconds)
+        return Outcome(self._timer.time(rough, self._script.transcript), model.name, graph, found)
+
+    def _settled(self, draft: Outcome, stretches: list[Stretch]) -> Outcome:
+        """The draft, with the CTC model's word on each stretch."""
+        if not stretches:
+            return draft
+        model, answers = self._ctc_model, []
+        with self._acoustics.excerpts(model) as excerpts:
+            for stretch in stretches:
+                graph = self._ctc_graph(self._script.part(stretch.words))
+                emissions, start = excerpts.emissions(stretch.times, graph.columns)
+                found = match(graph, emissions, model.device)
+                answers.append((stretch, Alignment.in_frames(found, model.frame_seconds, start)))
+        heard = {index for stretch in stretches for index in stretch.inner}
+        alignment = self._timer.time(with_answers(draft.alignment, answers), self._script.transcript, heard)
+        return draft._replace(alignment=alignment, thorough_seconds=excerpts.seconds)
+
+    @cached_property
+    def _timer(self) -> PhoneTimer:
+        model = self._models.phone_model
+        scores, asked = self._acoustics.phone_scores(model), "phones" in self._request.include
+        return PhoneTimer(model, scores, self._acoustics.duration, self._script.lexicon, scores_phones=asked)
+
+    @cached_property
+    def _ctc_model(self) -> CtcModel:
+        return self._models.get(self._request.model).for_language(self._request.language)
+
+    def _ctc_graph(self, script: Script) -> TranscriptGraph:
+        vocabulary = self._ctc_model.vocabulary
+        by_phones = self._ctc_model.units == "phones"
+        return TranscriptGraph(
+            script, PhoneSpeller(vocabulary, script.lexicon) if by_phones else LetterSpeller(vocabulary)
+        )
+
+    def _warn_unless(self, covers_language: bool) -> None:
+        if not covers_language and not self._request.phonetic:
+            detail = f"the model does not know the language {self._request.language}"
+            self._warnings.append(notice("language_mismatch", detail))

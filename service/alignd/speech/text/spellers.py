@@ -1,0 +1,56 @@
+"""From a typed word to the label sequences that a model may hear for it: by its letters, or by its phones."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+from alignd.speech.text.pronunciations import Lexicon, spell_phones
+from alignd.speech.text.readings import readings
+from alignd.speech.text.spelling import spell_loosely
+from alignd.speech.text.vocabulary import Vocabulary
+
+# Finding a word needs few of its pronunciations; timing its phones considers them all.
+_PRONUNCIATIONS, _PRONUNCIATIONS_OF_EACH_READING = 4, 2
+_PHONES_IN_A_WORD = 3.6
+
+Labels = tuple[int, ...]
+
+
+class Speller(Protocol):
+    @property
+    def vocabulary(self) -> Vocabulary: ...
+
+    def spell(self, word: str, language: str, before: str, after: str) -> Iterator[tuple[str, Labels]]:
+        """Each reading of the word with each of its spellings, the likeliest first. The rest are its neighbours."""
+
+
+class LetterSpeller(NamedTuple):
+    vocabulary: Vocabulary
+
+    def spell(self, word: str, language: str, before: str, after: str) -> Iterator[tuple[str, Labels]]:
+        for reading in readings(word, language, before, after):
+            yield from ((reading, labels) for labels in spell_loosely(reading, self.vocabulary))
+
+
+class _PhoneVocabulary(Vocabulary):
+    """Reads labels as phones with spaces between them."""
+
+    def read(self, labels: Sequence[int]) -> str:
+        read_one = super().read
+        return " ".join(filter(None, (read_one([label]) for label in labels)))
+
+    def count_words(self, text: str) -> int:
+        return max(round(len(text.split()) / _PHONES_IN_A_WORD), 1)
+
+
+class PhoneSpeller:
+    def __init__(self, vocabulary: Vocabulary, lexicon: Lexicon) -> None:
+        self._tokens = {token: label for label, token in vocabulary.tokens.items() if label != vocabulary.blank}
+        self.vocabulary, self._lexicon = _PhoneVocabulary(self._tokens, vocabulary.blank), lexicon
+
+    def spell(self, word: str, language: str, before: str, after: str) -> Iterator[tuple[str, Labels]]:
+        texts = [word] if self._lexicon.is_literal(word) else readings(word, language, before, after)
+        for reading in texts:
+            spelt = (spell_phones(each, self._tokens) for each in self._lexicon.pronounce(reading))
+            distinct = list(dict.fromkeys(filter(None, spelt)))
+            for labels in distinct[: _PRONUNCIATIONS if len(texts) == 1 else _PRONUNCIATIONS_OF_EACH_READING]:
+                yield reading, labels

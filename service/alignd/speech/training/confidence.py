@@ -1,0 +1,195 @@
+"""Fits a phone model's confidences: python -m alignd.speech.training.confidence MODEL --speech FOLDER --scored FILE
+
+FOLDER has recordings with NAME.txt beside them. Their transcripts are aligned as they are and with words replaced, in
+clean and noisy copies. FILE is JSON Lines: `audio`, and `words` with each one's `phones` and `phones-accuracy`
+from 0 to 2, as speechocean762 has them. The phone network must not have been trained on the speakers in FOLDER.
+"""
+
+import argparse
+import io
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from safetensors.numpy import save_file
+from torch import Tensor
+from torch.nn import functional
+
+from alignd.arrays import as_wav
+from alignd.device import Device
+from alignd.formats.cues import Cue
+from alignd.schemas.service import Limits
+from alignd.speech.acoustics import Acoustics
+from alignd.speech.audio.decoding import Recording, Samples
+from alignd.speech.audio.envelope import Envelope
+from alignd.speech.efforts import Efforts
+from alignd.speech.models.confidence import FILE_NAME, Confidences, Scorer, Values
+from alignd.speech.models.ctc import CtcModel
+from alignd.speech.models.emissions import Emissions
+from alignd.speech.models.phone_model import PhoneModel
+from alignd.speech.models.registry import Models
+from alignd.speech.search.alignment import TimedWord
+from alignd.speech.text.pronunciations import Lexicon
+from alignd.speech.text.script import read_script
+from alignd.speech.upload import read_upload
+
+_HIDDEN, _STEPS, _DECAY = 16, 400, 0.02
+# The share of words replaced in each damaged copy of a transcript.
+_DAMAGES = (0.1, 0.1, 0.1, 0.1, 0.1, 1.0)
+# How much all the wrong words weigh beside all the right ones. It sets where a confidence of 0.1 falls.
+_WRONG_WEIGHT = {"word": 0.6, "heard_word": 1.0}
+_NOISY_SHARE, _NOISE_DECIBELS = 0.3, (5, 20)
+
+
+class _Examples(NamedTuple):
+    features: list[Values]
+    targets: list[float]
+
+    def add(self, features: Values, targets: Sequence[float]) -> None:
+        self.features.extend(features)
+        self.targets.extend(targets)
+
+
+class _Remembered(Acoustics):
+    """Runs each model over the recording once, however many transcripts are aligned to it."""
+
+    _phones: Tensor | None = None
+    _ctc: tuple[Emissions, Envelope] | None = None
+
+    def phone_scores(self, model: PhoneModel) -> Tensor:
+        if self._phones is None:
+            self._phones = super().phone_scores(model)
+        return self._phones
+
+    def ctc_emissions(self, model: CtcModel, columns: NDArray[Any]) -> tuple[Emissions, Envelope]:
+        emissions, envelope = self._ctc = self._ctc or super().ctc_emissions(model, np.arange(model.classes))
+        return emissions._replace(relative=emissions.relative[:, columns]), envelope
+
+
+class _Collector:
+    """Aligns with a model whose confidences only note the features that they are given."""
+
+    def __init__(self, folder: Path) -> None:
+        self.examples = {name: _Examples([], []) for name in Confidences._fields}
+        self._seen: dict[str, list[Values]] = {name: [] for name in Confidences._fields}
+        self._models = Models(None, Device())
+        self._models.phone_model = PhoneModel(Device(), folder)
+        self._models.phone_model.confidences = Confidences(*map(self._noting, Confidences._fields))
+
+    def _noting(self, name: str) -> Any:
+        def note(features: Values) -> Values:
+            self._seen[name].extend(features)
+            return np.ones(len(features))
+
+        return note
+
+    def open(self, samples: Samples, **options: str) -> Acoustics:
+        upload = read_upload(io.BytesIO(as_wav(samples, PhoneModel.rate)), "", {"text": b""}, options)
+        return _Remembered(upload, self._models.runner, Limits(), lambda done, total: None)
+
+    def collect(
+        self, name: str, sound: Acoustics, words: Sequence[str], targets: Sequence[Any], lexicon: Lexicon
+    ) -> None:
+        """`targets` has one number for each word or, for the confidence `phone`, a list of them."""
+        for seen in self._seen.values():
+            seen.clear()
+        script = read_script([Cue(" ".join(words))], sound.upload.request, sound.limits, lexicon)
+        efforts = Efforts(script, sound, self._models)
+        found = (efforts.thorough(with_phones=True) if name == "heard_word" else efforts.fast()).alignment
+        timed: list[tuple[TimedWord, Any]] = [pair for pair in zip(found.words, targets, strict=True) if pair[0].times]
+        # Unmatched speech has a row of features too, but a CTC model has heard only words.
+        rows = sorted(
+            [*((w.times, t) for w, t in timed), *((u.times, None) for u in found.unmatched if name != "heard_word")],
+            key=lambda row: row[0] or (),
+        )
+        flat = [each for _, target in rows for each in (target if isinstance(target, list) else [target])]
+        if all(word.phones for word, _ in timed) and len(flat) == len(self._seen[name]):
+            kept = [place for place, target in enumerate(flat) if target is not None]
+            self.examples[name].add(np.array(self._seen[name])[kept], [flat[place] for place in kept])
+
+
+def _decode(path: Path) -> Samples:
+    with path.open("rb") as file:
+        return np.concatenate(list(Recording(file, PhoneModel.rate, None, 3600).chunks()))
+
+
+def _sounds(paths: Sequence[Path], rng: np.random.Generator) -> Iterator[Samples]:
+    """Some get white noise or babble."""
+    for path in paths:
+        samples = _decode(path)
+        if rng.random() < _NOISY_SHARE:
+            voices = [np.resize(_decode(paths[other]), len(samples)) for other in rng.integers(len(paths), size=5)]
+            noise = np.sum(voices, 0) if rng.random() < 0.5 else rng.standard_normal(len(samples))
+            gain = samples.std() / noise.std() / 10 ** (rng.uniform(*_NOISE_DECIBELS) / 20)
+            samples = (samples + gain * noise).astype(np.float32)
+        yield samples
+
+
+def _collect_words(collector: _Collector, folder: Path, most_heard: int) -> None:
+    rng, lexicon = np.random.default_rng(0), Lexicon()
+    paths = [path for path in sorted(folder.iterdir()) if path.suffix != ".txt"]
+    paths = [paths[place] for place in rng.permutation(len(paths))]
+    texts = [path.with_suffix(".txt").read_text().lower().split() for path in paths]
+    others = np.array([word for text in texts for word in text])
+    for number, (samples, text) in enumerate(zip(_sounds(paths, rng), texts, strict=True)):
+        sound = collector.open(samples)
+        for share in (0.0, *_DAMAGES):
+            if share == 1 and number % 4:
+                continue
+            words = np.where(rng.random(len(text)) < share, rng.choice(others, len(text)), text).tolist()
+            targets = [float(word == spoken) for word, spoken in zip(words, text, strict=True)]
+            for name in ("word", "heard_word")[: 1 + (number < most_heard)]:
+                collector.collect(name, sound, words, targets, lexicon)
+
+
+def _collect_phones(collector: _Collector, listing: Path) -> None:
+    for row in map(json.loads, listing.read_text().splitlines()):
+        # A word can have other phones each time it is said, so each is an entry of its own.
+        names = [f"w{place}" for place in range(len(row["words"]))]
+        entries = (f"{name} {' '.join(word['phones'])}" for name, word in zip(names, row["words"], strict=True))
+        targets = [[score / 2 for score in word["phones-accuracy"]] for word in row["words"]]
+        sound = collector.open(_decode(listing.parent / row["audio"]), include="phones")
+        collector.collect("phone", sound, names, targets, Lexicon("\n".join(entries)))
+
+
+def fit(features: Values, targets: Values, wrong_weight: float | None = None) -> Scorer:
+    """By cross-entropy. With `wrong_weight` the targets are 0 or 1, and the zeros together weigh that beside the ones."""
+    mean, spread = features.mean(0), np.maximum(features.std(0), 0.3)
+    inputs, wanted = torch.tensor((features - mean) / spread).float(), torch.tensor(targets).float()
+    weights = None if wrong_weight is None else wanted + (1 - wanted) * wrong_weight * wanted.sum() / (1 - wanted).sum()
+    torch.manual_seed(0)
+    hidden, out = torch.nn.Linear(inputs.shape[1], _HIDDEN), torch.nn.Linear(_HIDDEN, 1)
+    optimiser = torch.optim.Adam([*hidden.parameters(), *out.parameters()], 0.02)
+    for _ in range(_STEPS):
+        loss = functional.binary_cross_entropy_with_logits(out(hidden(inputs).tanh())[:, 0], wanted, weights)
+        optimiser.zero_grad()
+        penalty = _DECAY * hidden.weight.square().sum() / len(inputs) ** 0.5
+        torch.autograd.backward(loss + penalty)
+        optimiser.step()
+    first, bias, second, offset = (each.detach().numpy() for each in (*hidden.parameters(), *out.parameters()))
+    return Scorer(first.T / spread[:, None], bias - first @ (mean / spread), second[0], offset)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=Path)
+    parser.add_argument("--speech", type=Path, required=True)
+    parser.add_argument("--scored", type=Path, required=True)
+    parser.add_argument("--most-heard", type=int, default=200, help="how many recordings the slow CTC model hears")
+    arguments = parser.parse_args()
+    collector = _Collector(arguments.model)
+    _collect_words(collector, arguments.speech, arguments.most_heard)
+    _collect_phones(collector, arguments.scored)
+    stored = {}
+    for name, (features, targets) in collector.examples.items():
+        scorer = fit(np.array(features), np.array(targets), _WRONG_WEIGHT.get(name))
+        stored |= {f"{name}.{part}": np.ascontiguousarray(each, np.float32) for part, each in scorer._asdict().items()}
+    save_file(stored, arguments.model / FILE_NAME)
+
+
+if __name__ == "__main__":
+    main()
