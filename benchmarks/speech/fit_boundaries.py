@@ -27,8 +27,8 @@ def recoloured(decibels: Tensor) -> Tensor:
     return torch.logaddexp(tilted / 4.343, noise / 4.343) * 4.343
 
 
-def examples(clips: list[Clip], side: int) -> tuple[Tensor, Tensor]:
-    inputs, targets = [], []
+def examples(clips: list[Clip], side: int) -> tuple[Tensor, Tensor, Tensor]:
+    inputs, kinds, targets = [], [], []
     for clip in clips:
         found, envelope = clip.ctc_spans()
         if clip.reference is None or not all(word.labels for word in found.words):
@@ -38,19 +38,21 @@ def examples(clips: list[Clip], side: int) -> tuple[Tensor, Tensor]:
         for copy in range(COPIES):
             times, known = boundary_network.features(sides, recoloured(decibels) if copy else decibels, envelope.step)
             inputs.append(known)
+            kinds.append(sides.kinds)
             targets.append((-(times - torch.from_numpy(clip.reference[:, side, None])).abs() / SPREAD).softmax(1))
-    return torch.cat(inputs), torch.cat(targets).float()
+    return torch.cat(inputs), torch.cat(kinds), torch.cat(targets).float()
 
 
-def fit(inputs: Tensor, targets: Tensor) -> dict[str, Tensor]:
-    shapes = {"hidden": (HIDDEN, inputs.shape[2]), "bias": (HIDDEN,), "out": (HIDDEN,)}
+def fit(inputs: Tensor, kinds: Tensor, targets: Tensor) -> dict[str, Tensor]:
+    shapes = {"hidden": (HIDDEN, inputs.shape[2] + boundary_network.KIND_INPUTS), "bias": (HIDDEN,), "out": (HIDDEN,)}
     weights = {name: (0.1 * torch.randn(shape)).requires_grad_() for name, shape in shapes.items()}
     optimiser = torch.optim.AdamW(weights.values(), weight_decay=0.1)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.03, PASSES * (len(inputs) // BATCH + 1))
     for _ in range(PASSES):
         for batch in torch.randperm(len(inputs)).split(BATCH):
             optimiser.zero_grad()
-            torch.nn.functional.cross_entropy(boundary_network.score(weights, inputs[batch]), targets[batch]).backward()
+            scores = boundary_network.score(weights, inputs[batch], kinds[batch])
+            torch.nn.functional.cross_entropy(scores, targets[batch]).backward()
             optimiser.step()
             schedule.step()
     return weights

@@ -31,6 +31,7 @@ _DECIBELS = 50
 _KINDS = ("aiou", "e", "bdg", "ptkcq", "szxj", "fv", "mn", "l", "r", "wy", "h")
 _KIND_OF = {letter: index for index, letters in enumerate(_KINDS) for letter in letters}
 _NO_KIND = len(_KINDS)
+KIND_INPUTS = 4 * (_NO_KIND + 1)
 _FAR_SECONDS = 1e6
 _WORDS_AT_A_TIME = 128
 
@@ -50,7 +51,7 @@ class Calibration(NamedTuple):
                 some = slice(first, first + _WORDS_AT_A_TIME)
                 part = Sides(sides.direction, sides.marks[some], sides.kinds[some])
                 times, inputs = features(part, decibels, envelope.step)
-                parts.append(median(times, score(fitted()[name], inputs)))
+                parts.append(median(times, score(fitted()[name], inputs, part.kinds)))
             columns.append(torch.cat(parts).numpy())
         return np.column_stack(columns)
 
@@ -107,20 +108,27 @@ def features(sides: Sides, decibels: Tensor, step: float) -> tuple[Tensor, Tenso
     changes = {lag: np.abs(bands[:, lag:] - bands[:, :-lag]).mean(0) * 4 for lag in {b - a for a, b in pairs}}
     times = steps[reach:-reach] * step
     apart = ((times - marks.T[:, None]) * (sides.direction / 0.1)).astype(np.float32)
-    kinds = (sides.kinds.numpy().T[:, None] == np.arange(_NO_KIND + 1)[:, None]).astype(np.float32)
     rows = [
         *(bands[:, start : start + count] for start in starts),
         *(changes[b - a][None, a : a + count] for a, b in pairs),
         apart.clip(-3, 3),
         np.abs(apart).clip(max=1),
-        kinds.reshape(-1, 1, len(marks)).repeat(count, 1),
     ]
     return torch.from_numpy(times.T), torch.from_numpy(np.concatenate(rows).T)
 
 
-def score(weights: dict[str, Tensor], inputs: Tensor) -> Tensor:
-    hidden = torch.addmm(weights["bias"][:, None], weights["hidden"], inputs.permute(2, 1, 0).flatten(1))
-    return (weights["out"] @ hidden.tanh_()).view(-1, len(inputs)).T
+def score(weights: dict[str, Tensor], inputs: Tensor, kinds: Tensor) -> Tensor:
+    """Each candidate's log-probability (words, candidates), but for a constant.
+
+    The hidden layer's last inputs are the kinds of letter, one-hot, which are the same for all of a word's candidates.
+    """
+    words, candidates, known = inputs.shape
+    hidden = 2 * weights["hidden"]
+    of_kinds = hidden[:, known + kinds + (_NO_KIND + 1) * torch.arange(kinds.shape[1])].sum(2)
+    sums = (hidden[:, :known] @ inputs.permute(2, 1, 0).flatten(1)).view(-1, candidates, words)
+    sums += (of_kinds + 2 * weights["bias"][:, None])[:, None]
+    # tanh(x) is 2 sigmoid(2x) - 1, and the sigmoid takes a third of the time.
+    return (2 * weights["out"] @ sums.sigmoid_().flatten(1)).view(candidates, words).T
 
 
 def median(times: Tensor, scores: Tensor) -> Tensor:
