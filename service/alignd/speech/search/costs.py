@@ -33,11 +33,11 @@ CTC = Costs(
     parts_repeats=True,
 )
 PHONE_MODEL = Costs(
-    worst_frame=8,
+    worst_frame=12,
     reward_per_label=2,
-    skip=15,
-    absorb=12,
-    unknown_frame=2.5,
+    skip=12,
+    absorb=9,
+    unknown_frame=2,
     fewest_unmatched_frames=5,
     least_heard=0.02,
     parts_repeats=False,

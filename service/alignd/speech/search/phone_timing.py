@@ -22,8 +22,9 @@ from alignd.speech.text.pronunciations import Lexicon, Phone, Pronunciation
 from alignd.speech.text.transcript import Transcript
 from alignd_ops.phone_lattice import PhoneLattice, PhonePath, time_phones
 
-# How far beyond its rough times a word may be found; and speech with no phones, which would match anything.
-_MARGIN_SECONDS, _UNKNOWN_MARGIN_SECONDS = 0.25, 0.05
+# How far beyond its rough times a word may be found. The phone model's own rough search knows less than this one does,
+# and a CTC model knows more. Speech with no phones would match anything.
+_MARGIN_SECONDS, _HEARD_MARGIN_SECONDS, _UNKNOWN_MARGIN_SECONDS = 2.0, 0.25, 0.05
 # Passages bound the memory. One ends at the first pause that it is long enough for: (its length, the pause's).
 _PASSAGE_ENDS = ((0, 5.0), (60, 0.3), (120, 0.0))
 _MOST_CELLS = 10**8
@@ -110,7 +111,7 @@ class PhoneTimer:
         step = self._model.frame_seconds
         first = math.floor(start / step)
         scores = self._passage_scores(first, math.ceil(end / step))
-        margins = np.array([[_MARGIN_SECONDS if part.pronunciations else _UNKNOWN_MARGIN_SECONDS] for part in parts])
+        margins = np.array([[_margin(part, heard)] for part in parts])
         frames = (np.array([part.times for part in parts]) + margins * [-1, 1]) / step - first
         if not (path := self._search(parts, frames.round().clip(0, len(scores)).astype(np.int32), scores)):
             return
@@ -178,6 +179,12 @@ class PhoneTimer:
                 return path._replace(spans=spans, scores=shares, boundaries=boundaries)
             repeats *= 2
         return None
+
+
+def _margin(part: _Part, heard: Container[int]) -> float:
+    if not part.pronunciations:
+        return _UNKNOWN_MARGIN_SECONDS
+    return _HEARD_MARGIN_SECONDS if part.owner in heard else _MARGIN_SECONDS
 
 
 def _passages(parts: list[_Part], duration: float) -> Iterator[tuple[list[_Part], float, float]]:
