@@ -1,8 +1,9 @@
 """Mean errors against labelled times: python -m benchmarks.speech.accuracy FOLDER|RECORDING… [--effort E] [--noise N]
 
-A folder has labels.jsonl, each line with `audio`, `text`, and `words` and `phones` as [name, start, end]. A recording has
-NAME.txt and NAME.words.tsv beside it. An error is the mean absolute difference over starts and ends, and a word with no
-times counts as one second. Phones are compared where their names, without stress, agree in a longest-match alignment.
+A folder has labels.jsonl, each line with `audio`, `text`, and `words` and `phones` as [name, start, end]. A recording
+has NAME.txt and NAME.words.tsv beside it. An error is the mean absolute difference over starts and ends, and a word
+with no times counts as one second. Phones are compared where their names, without stress, agree in a longest-match
+alignment.
 """
 
 import argparse
@@ -84,7 +85,8 @@ class Errors:
     def __str__(self) -> str:
         text = f"words {1000 * np.mean(self.words):.1f} ms ({self.lost} of {len(self.words)} lost)"
         if self.phones:
-            text += f", phones {1000 * np.mean(self.phones):.1f} ms ({len(self.phones) / self.labelled_phones:.1%} compared)"
+            share = len(self.phones) / self.labelled_phones
+            text += f", phones {1000 * np.mean(self.phones):.1f} ms ({share:.1%} compared)"
         return f"{text}, {self.thorough_seconds / self.seconds:.1%} heard by the large model"
 
 

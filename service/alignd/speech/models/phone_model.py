@@ -37,9 +37,10 @@ class PhoneModel:
         self.name, self.device, self._folder = name, device, folder
         self.batch_samples = self.rate * (_CPU_BATCH_SECONDS if device.name == "cpu" else _GPU_BATCH_SECONDS)
         self._network = PhoneNetwork.load(folder).to(device.name)
-        self.decoding = self._network.config["decoding"]
-        prior = torch.tensor(self.decoding["log_prior"], device=device.name)
-        self._prior = self.decoding["prior_scale"] * prior
+        decoding = self._network.config["decoding"]
+        self._prior = decoding["prior_scale"] * torch.tensor(decoding["log_prior"], device=device.name)
+        self.lattice_settings = {name: decoding[name] for name in ("pause_cost", "skip_cost")}
+        self.lattice_settings["scale"] = decoding["acoustic_scale"]
 
     @cached_property
     def confidences(self) -> Confidences:

@@ -157,7 +157,7 @@ def _collect_phones(collector: _Collector, listing: Path) -> None:
 
 
 def fit(features: Values, targets: Values, wrong_weight: float | None = None) -> Scorer:
-    """By cross-entropy. With `wrong_weight` the targets are 0 or 1, and the zeros together weigh that beside the ones."""
+    """By cross-entropy. With `wrong_weight` the targets are 0 or 1, and the zeros weigh that beside the ones."""
     mean, spread = features.mean(0), np.maximum(features.std(0), 0.3)
     inputs, wanted = torch.tensor((features - mean) / spread).float(), torch.tensor(targets).float()
     weights = None if wrong_weight is None else wanted + (1 - wanted) * wrong_weight * wanted.sum() / (1 - wanted).sum()

@@ -1,0 +1,110 @@
+"""Prepares words that have been found for the phone lattice: their pronunciations, in passages of bounded length."""
+
+import functools
+import heapq
+import math
+from collections.abc import Container, Iterator, Sequence
+from typing import NamedTuple
+
+import regex
+
+from alignd.speech.models.phone_network import PHONES
+from alignd.speech.search.alignment import Alignment, Times
+from alignd.speech.text.pronunciations import Lexicon, Pronunciation
+from alignd.speech.text.pronunciations.phones import ARPABET
+from alignd.speech.text.transcript import Transcript
+
+# The label of a phone that matches any sound.
+ANY_SOUND = len(PHONES)
+
+# How far beyond its rough times a word may be found. The phone model's rough search knows less than the lattice does,
+# and a CTC model knows more. Speech with no phones would match anything.
+_MARGIN_SECONDS, _HEARD_MARGIN_SECONDS, _ANY_SOUND_MARGIN_SECONDS = 2.0, 0.25, 0.05
+# A passage ends at the first pause that it is long enough for: (its length, the pause's), in seconds.
+_PASSAGE_ENDS = ((0, 5.0), (60, 0.3), (120, 0.0))
+_PAUSE_WITHIN_WORD = regex.compile(r"[\s—–/…,;:!?]+|--+|\.\.+")
+# English speakers often raise a schwa before a consonant, which dictionaries note only now and then.
+_SCHWA, _RAISED, _RAISING_COST, _MOST_RAISED = ARPABET["AH0"], ARPABET["IH0"], 2.0, 4
+_LABELS = {phone: label for label, phone in enumerate(PHONES)}
+
+
+class Variant(NamedTuple):
+    pronunciation: Pronunciation
+    labels: tuple[int, ...]
+    cost: float = 0.0
+
+
+_UNKNOWN = (Variant(Pronunciation(()), (ANY_SOUND,)),)
+
+
+class Part(NamedTuple):
+    """A spoken word, of which a typed one can have several, or speech with no pronunciation."""
+
+    owner: int  # a place in the alignment's words, followed by its unmatched speech
+    times: Times  # of the owner, roughly
+    margin: float
+    variants: Sequence[Variant]
+
+
+class Passage(NamedTuple):
+    parts: list[Part]
+    start: float  # no other passage may use these seconds
+    end: float
+
+
+class Passages:
+    def __init__(self, lexicon: Lexicon, duration: float) -> None:
+        self._lexicon, self._duration = lexicon, duration
+        self._variants = functools.cache(self._pronounce)
+
+    def of(self, rough: Alignment, transcript: Transcript, heard: Container[int]) -> Iterator[Passage]:
+        """A CTC model found the words in `heard`."""
+        unmatched = enumerate(rough.unmatched, len(rough.words))
+        unknown = (Part(index, speech.times, _ANY_SOUND_MARGIN_SECONDS, _UNKNOWN) for index, speech in unmatched)
+        parts = list(heapq.merge(self._parts(rough, transcript, heard), unknown, key=lambda part: part.times))
+        first, earliest = 0, 0.0
+        for stop, part in enumerate(parts, 1):
+            length = part.times[1] - parts[first].times[0]
+            pause = parts[stop].times[0] - part.times[1] if stop < len(parts) else math.inf
+            if any(length >= least and pause >= shortest for least, shortest in _PASSAGE_ENDS):
+                latest = min(part.times[1] + min(pause / 2, _MARGIN_SECONDS), self._duration)
+                yield Passage(parts[first:stop], max(parts[first].times[0] - _MARGIN_SECONDS, earliest), latest)
+                first, earliest = stop, latest
+
+    def _parts(self, rough: Alignment, transcript: Transcript, heard: Container[int]) -> Iterator[Part]:
+        for index, (word, typed) in enumerate(zip(rough.words, transcript.words, strict=True)):
+            if word.times:
+                margin = _HEARD_MARGIN_SECONDS if index in heard else _MARGIN_SECONDS
+                for variants in self._variants((typed.text,) if self._lexicon.has(typed.text) else word.readings):
+                    yield Part(
+                        index, word.times, _ANY_SOUND_MARGIN_SECONDS if variants is _UNKNOWN else margin, variants
+                    )
+
+    def _pronounce(self, readings: tuple[str, ...]) -> list[Sequence[Variant]]:
+        """The variants of each spoken word, between which there may be pauses."""
+        said: list[Sequence[Variant]] = []
+        for reading in readings:
+            whole, is_ours = self._lexicon.pronounce(reading), not self._lexicon.is_literal(reading)
+            words = [word for word in _PAUSE_WITHIN_WORD.split(reading) if word] if is_ours else []
+            apart = [(word, own) for word in words if (own := self._lexicon.pronounce(word))] if words[1:] else []
+            # Letters are named only in company, so a reading is split only if its words sound the same apart.
+            if not (whole and whole[0].phones == tuple(phone for _, own in apart for phone in own[0].phones)):
+                apart = [(reading, whole)]
+            said += [_variants(own, may_vary=not self._lexicon.is_literal(word)) for word, own in apart]
+        return said if said and all(said) else [_UNKNOWN]
+
+
+def _variants(pronunciations: list[Pronunciation], may_vary: bool) -> list[Variant]:
+    """Of those that differ only in stress, the likeliest stands for all."""
+    raised = [
+        each._replace(phones=(*each.phones[:place], _RAISED, *each.phones[place + 1 :]))
+        for each in (pronunciations if may_vary else [])
+        for place, phone in enumerate(each.phones[1:-1], 1)
+        if phone is _SCHWA
+    ]
+    distinct: dict[tuple[int, ...], Variant] = {}
+    for group, cost in ((pronunciations, 0.0), (raised[:_MOST_RAISED], _RAISING_COST)):
+        for each in group:
+            labels = tuple(_LABELS[phone.unstressed] for phone in each.phones)
+            distinct.setdefault(labels, Variant(each, labels, cost))
+    return list(distinct.values())
