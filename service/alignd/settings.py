@@ -21,7 +21,7 @@ class Settings(BaseSettings, Limits):
     workers: PositiveInt | None = None
     heavy_workers: PositiveInt = 1  # for each device
     device: str = "auto"
-    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    precision: Literal["auto", "float32", "bfloat16", "int8"] = "auto"
     # None asks for the default model, which alone may fail to load without stopping the start.
     model: Annotated[list[str] | None, NoDecode] = None
     api_key: Annotated[list[SecretStr], NoDecode] = Field(default_factory=list, exclude=True)

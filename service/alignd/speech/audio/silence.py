@@ -1,44 +1,103 @@
-"""Keeps long digital silence from the model. That saves its time, and padding a clip then changes no result."""
+"""Keeps long pauses from the model, which saves its time: digital silence, and noise that is both quiet and steady.
 
+Quiet alone is not enough, since a distant speaker is quiet too. But speech moves the level of some band several
+times a second, even where it is no louder than the noise.
+"""
+
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from alignd.speech.audio.decoding import Samples
 
-# Silence is within the dither of 16-bit audio, and also 60 dB below the loudest sample so far.
+# Digital silence is within the dither of 16-bit audio, and also 60 dB below the loudest sample so far.
 _DITHER, _BELOW_PEAK = 2 / 32768, 1e-3
 # The model still hears this much of each silence, which tells it that there is a pause.
 _KEPT_SECONDS = 0.5
+
+# Noise is judged in blocks. One is cut if it and this many on each side are quiet and alike, so those are heard.
+_BLOCK_SECONDS, _BLOCKS_AROUND = 0.16, 5
+# A quiet block's power is below -50 dBFS, or 20 dB below the loudest block's so far.
+_QUIET_POWER, _BELOW_LOUDEST = 1e-5, 1e-2
+_BAND_EDGES_HZ = (100, 200, 300, 450, 600, 800, 1100, 1500, 2000, 2700, 3500, 5000)
+# In steady noise, the log power of a band of n bins has a standard deviation of 1 / √n. A block that is this many of
+# them above the median of its neighbours has some other sound.
+_MOST_DEVIATIONS = 3.6
 
 
 class SilenceCutter:
     """It cuts whole frames. `cuts` maps a place in the frames that it passed on to how many it cut there."""
 
     def __init__(self, rate: int, stride: int) -> None:
-        self.cuts: dict[int, int] = {}
+        self.cuts: Counter[int] = Counter()
         self.frames_cut = 0
         self._stride, self._kept = stride, round(_KEPT_SECONDS * rate / stride)
+        self._block = stride * max(round(_BLOCK_SECONDS * rate / stride), 1)
+        self._noise = _SteadyNoise(rate, self._block)
         self._passed = self._run = 0
         self.peak = 0.0
 
     def cut(self, chunks: Iterable[Samples]) -> Iterator[Samples]:
-        rest = np.zeros(0, np.float32)
+        """Passes the samples on up to a second late. How they are split into chunks changes nothing."""
+        held, measured = np.zeros(0, np.float32), 0
         for chunk in chunks:
-            samples = np.concatenate([rest, chunk])
-            whole = len(samples) - len(samples) % self._stride
-            frames, rest = samples[:whole].reshape(-1, self._stride), samples[whole:]
-            yield frames[[self._keeps(peak) for peak in np.abs(frames).max(1).tolist()]].ravel()
-        yield rest
+            held = np.concatenate([held, chunk])
+            whole = len(held) - len(held) % self._block
+            is_noise = self._noise.judge(held[measured:whole].reshape(-1, self._block))
+            judged = len(is_noise) * self._block
+            yield self._pass_on(held[:judged], is_noise.repeat(self._block // self._stride))
+            held, measured = held[judged:], whole - judged
+        frames = len(held) // self._stride
+        yield self._pass_on(held[: frames * self._stride], np.zeros(frames, bool))
+        yield held[frames * self._stride :]
 
-    def _keeps(self, peak: float) -> bool:
-        self.peak = max(self.peak, peak)
-        self._run = self._run + 1 if peak <= min(_DITHER, self.peak * _BELOW_PEAK) else 0
-        if self._run <= self._kept:
-            self._passed += 1
-            return True
-        # The cut goes in the middle of what is kept, since the model marks a sound a little early or late.
-        place = self._passed - self._kept // 2
-        self.cuts[place] = self.cuts.get(place, 0) + 1
-        self.frames_cut += 1
-        return False
+    def _pass_on(self, samples: Samples, is_noise: NDArray[np.bool_]) -> Samples:
+        if not len(samples):
+            return samples
+        frames = samples.reshape(-1, self._stride)
+        peaks = np.abs(frames).max(1)
+        loudest = np.maximum(np.maximum.accumulate(peaks), self.peak)
+        is_silent = (peaks <= np.minimum(_DITHER, loudest * _BELOW_PEAK)) & ~is_noise
+        # For each frame, how many silent ones in a row end with it.
+        indices = np.arange(len(frames))
+        runs = indices - np.maximum.accumulate(np.where(is_silent, -1 - self._run, indices))
+        is_cut = is_noise | (runs > self._kept)
+        passed = self._passed + np.cumsum(~is_cut)
+        self.peak, self._run, self._passed = float(loudest[-1]), int(runs[-1]), int(passed[-1])
+        if not is_cut.any():
+            return samples
+        # A cut in silence goes in the middle of what is kept, since the model marks a sound a little early or late.
+        places = np.where(is_noise, passed, passed - self._kept // 2)[is_cut]
+        self.cuts.update(places.tolist())
+        self.frames_cut += len(places)
+        return frames[~is_cut].ravel()
+
+
+class _SteadyNoise:
+    def __init__(self, rate: int, block: int) -> None:
+        self._band_starts = [hertz * block // rate for hertz in _BAND_EDGES_HZ if 2 * hertz < 0.9 * rate]
+        self._most_ratios = np.exp(_MOST_DEVIATIONS / np.sqrt(np.diff([*self._band_starts, block // 2 + 1])))
+        self._loudest = 0.0
+        # The power in each band of the latest blocks. It is NaN for a block that is not quiet, and before the start.
+        self._recent = np.full((_BLOCKS_AROUND, len(self._band_starts)), np.nan)
+
+    def judge(self, blocks: Samples) -> NDArray[np.bool_]:
+        """Whether each block may be cut. The last few are judged by a later call, when their neighbours have come."""
+        powers = np.einsum("ij,ij->i", blocks, blocks) / blocks.shape[1]
+        loudest = np.maximum.accumulate(np.r_[self._loudest, powers])
+        is_quiet = (powers > 0) & (powers < np.maximum(_QUIET_POWER, loudest[1:] * _BELOW_LOUDEST))
+        bands = np.full((len(blocks), len(self._band_starts)), np.nan)
+        if is_quiet.any():
+            # The difference keeps rumble from leaking into the bands.
+            spectra = np.fft.rfft(np.diff(blocks[is_quiet]), blocks.shape[1])
+            bands[is_quiet] = np.add.reduceat(np.abs(spectra) ** 2, self._band_starts, 1)
+        bands = np.concatenate([self._recent, bands])
+        self._loudest, self._recent = loudest[-1], bands[-2 * _BLOCKS_AROUND :]
+        if len(bands) <= 2 * _BLOCKS_AROUND:
+            return np.zeros(0, bool)
+        around = np.sort(sliding_window_view(bands, 2 * _BLOCKS_AROUND + 1, 0))  # NaN comes last
+        is_steady: NDArray[np.bool_] = np.all(around[..., -1] < self._most_ratios * around[..., _BLOCKS_AROUND], 1)
+        return is_steady

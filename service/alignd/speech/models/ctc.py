@@ -1,135 +1,147 @@
 """A Hugging Face CTC model, kept warm."""
 
+import copy
 import ctypes
+import functools
 import logging
-import os
+import math
 import platform
-from collections.abc import Sequence
-from typing import Any
+import threading
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from alignd.device import Device
+from alignd.errors import Unavailable
 from alignd.settings import DEFAULT_MODEL
-from alignd.speech.audio.decoding import Samples
+from alignd.speech.audio.decoding import Samples, bad_audio
 from alignd.speech.models.boundary_network import Calibration
+from alignd.speech.models.checkpoint import Checkpoint, load_checkpoint
+from alignd.speech.models.languages import closest_code
+from alignd.speech.models.precision import choose_dtype
 from alignd.speech.models.protocol import Units
-from alignd.speech.text.vocabulary import Vocabulary
-from alignd_ops.jit.isa import host_features
-from alignd_ops.native import is_out_of_memory
+from alignd.speech.models.tokens import Tokens, read_tokens
+from alignd.speech.models.transformers_network import TransformersNetwork
+from alignd.speech.models.wav2vec2 import Wav2Vec2, is_wav2vec2
+from alignd.speech.models.weights import Weights
 
 _log = logging.getLogger("alignd.model")
 # A whole number of frames at every usual frame rate.
 _PROBE_SECONDS = 0.48
-_SHORTEST_SECONDS = 0.1
-_GPU_WINDOWS = 8
+_CPU_BATCH_SECONDS, _GPU_BATCH_SECONDS = 20, 160
+_ADAPTERS_KEPT = 64  # each of MMS's is 9 MB
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+Network = Wav2Vec2 | TransformersNetwork
 
 
 class CtcModel:
+    """Several threads may use it at once."""
+
     def __init__(self, name: str, device: Device, precision: str = "auto") -> None:
-        """`name` is a folder, or a model on the Hub. Only safetensors are read, and no code of the model's own."""
+        """`name` is a folder, or a model on the Hub."""
         self.name, self.device = name, device
-        self.dtype = _fastest_dtype(device) if precision == "auto" else getattr(torch, precision)
-        self.windows_at_once = 1 if device.name == "cpu" else _GPU_WINDOWS
-        self._features, tokenizer, network = _load(name)
-        self._network = network.to(device.name, self.dtype)
         if device.name == "cpu":
             _keep_freed_memory()
-        config = self._network.config
-        self.rate: int = self._features.sampling_rate
-        self.fewest_samples = _receptive_field(config) or round(_SHORTEST_SECONDS * self.rate)
-        probe = np.random.default_rng(0).standard_normal(round(_PROBE_SECONDS * self.rate), np.float32)
-        (short,), (long,) = self.emissions([probe]), self.emissions([np.tile(probe, 2)])
-        self.stride, rest = divmod(len(probe), len(long) - len(short))
-        if rest or not long.isfinite().all():
-            raise ValueError("it does not give finite scores at a steady frame rate")
-        self.classes = long.shape[1]
-        tokens = {token: index for token, index in tokenizer.get_vocab().items() if index < self.classes}
-        blank = tokenizer.pad_token_id if config.pad_token_id is None else config.pad_token_id
-        self.vocabulary = Vocabulary(tokens, blank)
-        self.units: Units = "pieces" if self.vocabulary.delimiter is None else "letters"
-        self.batch_samples = self.windows_at_once * 20 * self.rate
-        self.calibration = Calibration(self.vocabulary, self.frame_seconds)
-
-    def for_language(self, tag: str | None) -> "CtcModel":
-        """The model to use for this language."""
-        return self
+        else:  # on Hopper, cuDNN's attention plans anew for each length
+            torch.backends.cuda.enable_cudnn_sdp(False)
+        self._lock = threading.RLock()
+        self._base, self._adapted = self, functools.lru_cache(_ADAPTERS_KEPT)(self._adapt)
+        load_checkpoint(name, lambda checkpoint: self._read(checkpoint, precision))
 
     @property
     def frame_seconds(self) -> float:
         return self.stride / self.rate
 
     def covers(self, language: str | None) -> bool:
-        """Models do not say which languages they have, so this is false only of the default one."""
-        return self.name != DEFAULT_MODEL or (language or "en").lower().startswith("en")
+        """Whether the model knows `language`. One that does not list its languages is taken to know any."""
+        return not language or not self._languages or self._code_of(language) is not None
 
-    def emissions(self, clips: Sequence[Samples]) -> list[torch.Tensor]:
-        """Each clip's logits, frames × classes. Only clips of equal length go together, since padding changes them."""
-        if len({len(clip) for clip in clips}) != 1:
-            return [self.emissions([clip])[0] for clip in clips]
-        inputs = self._features(list(clips), sampling_rate=self.rate, return_tensors="pt")
+    def for_language(self, tag: str | None) -> "CtcModel":
+        """The model with the adapter for this language. If it has none, the model as it was loaded."""
+        base = self._base
+        code = base._code_of(tag) if tag and base._has_adapters else None
+        return base if code in (None, base._tokens.language) else base._adapted(code)
+
+    def emissions(self, clips: Sequence[Samples]) -> list[Tensor]:
+        """Each clip's logits, frames × classes, on the device. The other clips and their lengths do not matter."""
+        if not clips:
+            return []
+        if (count := min(map(len, clips))) < self.fewest_samples:
+            needs = f"the model needs at least {self.fewest_samples}"
+            raise bad_audio(f"the audio is {count} samples at {self.rate} Hz, and {needs}")
+        logits = self._network.logits(clips)
+        if self.dtype != torch.float16:
+            return logits
+        finite = torch.stack([each.isfinite().all() for each in logits]).tolist()
+        return [each if fits else self._redo(clip) for clip, each, fits in zip(clips, logits, finite, strict=True)]
+
+    def _redo(self, clip: Samples) -> Tensor:
+        """The logits of a clip that overflowed float16, from a float32 network that is loaded the first time."""
+        with self._lock:
+            network = self._wide_network()
+        return network.logits([clip])[0]
+
+    def _read(self, checkpoint: Checkpoint, precision: str) -> None:
+        checkpoint.check_weights()
+        config = checkpoint.settings("config.json")
+        extractor = checkpoint.settings("processor_config.json").get("feature_extractor")
+        extractor = extractor or checkpoint.settings("preprocessor_config.json")
+        is_tuned = is_wav2vec2(config) and bool(extractor)
+
+        def build(dtype: torch.dtype) -> Network:
+            if is_tuned:
+                return Wav2Vec2(config, extractor, Weights(checkpoint.tensors(), self.device.name), dtype)
+            return TransformersNetwork(checkpoint.folder, self.device.name, dtype)
+
+        self._checkpoint, tokens = checkpoint, read_tokens(checkpoint, config, is_tuned)
+        self.dtype = choose_dtype(precision, self.device, is_tuned)
+        self._use(network := build(self.dtype), lambda: build(torch.float32), tokens)
+        self._has_adapters = isinstance(network, Wav2Vec2) and network.has_adapters and bool(tokens.by_language)
+        self._languages = ["en"] if self.name == DEFAULT_MODEL else checkpoint.card_languages()
+        if tokens.language:
+            self._languages = list(tokens.by_language) if self._has_adapters else [tokens.language]
+        self._code_of = functools.lru_cache(functools.partial(closest_code, codes=self._languages))
+
+    def _adapt(self, code: str) -> "CtcModel":
         try:
-            with torch.no_grad():
-                return list(self._network(**inputs.to(self.device.name, self.dtype)).logits)
-        except RuntimeError as error:
-            if len(clips) == 1 or not is_out_of_memory(error):
-                raise
-        return self.emissions(clips[: len(clips) // 2]) + self.emissions(clips[len(clips) // 2 :])
+            weights = Weights(self._checkpoint.adapter(code), self.device.name)
+        except Exception as error:
+            _log.warning("cannot load the adapter %s of %s: %s", code, self.name, error)
+            detail = f"the model's adapter.{code}.safetensors could not be loaded, and alignd reads no .bin adapters"
+            raise Unavailable("model_unavailable", detail, "language") from error
+
+        def adapt(network: Network) -> Network:
+            assert isinstance(network, Wav2Vec2)
+            return network.with_adapter(weights)
+
+        view = copy.copy(self)
+        view._use(adapt(self._network), lambda: adapt(self._wide_network()), self._tokens.of_adapter(code))
+        return view
+
+    def _use(self, network: Network, build_wide: Callable[[], Network], tokens: Tokens) -> None:
+        """Runs the network on faint noise, which shows its frame rate, its classes and its blank."""
+        self._network, self._wide_network, self._tokens = network, functools.cache(build_wide), tokens
+        self.rate: int = network.rate
+        self.fewest_samples: int = network.fewest_samples
+        self.batch_samples = self.rate * (_CPU_BATCH_SECONDS if self.device.name == "cpu" else _GPU_BATCH_SECONDS)
+        step = round(_PROBE_SECONDS * self.rate)
+        count = step * math.ceil(self.fewest_samples / step)
+        noise = np.random.default_rng(0).normal(0, 1e-3, count + step).astype(np.float32)
+        short, long = self.emissions([noise[:count], noise])
+        if len(long) <= len(short) or step % (len(long) - len(short)) or not long.isfinite().all():
+            raise ValueError("it does not give finite scores at a steady frame rate")
+        self.stride, self.classes = step // (len(long) - len(short)), long.shape[1]
+        self.vocabulary = tokens.vocabulary(long)
+        self.units: Units = self.vocabulary.units
+        self.calibration = Calibration(self.vocabulary, self.frame_seconds)
 
 
 def _keep_freed_memory() -> None:
-    """A window's activations are over 100 MB each, and glibc would map and zero them afresh for every layer."""
+    """Activations are large, and glibc would map and zero them afresh for every layer."""
     if platform.libc_ver()[0] == "glibc":
         library = ctypes.CDLL(None)
         if library.mallopt(_M_MMAP_THRESHOLD, 160 << 20):
             library.mallopt(_M_TRIM_THRESHOLD, 640 << 20)
-
-
-def _fastest_dtype(device: Device) -> torch.dtype:
-    if device.name != "cpu":
-        return torch.float16
-    # Where bfloat16 is only emulated, it is slower than float32.
-    return torch.bfloat16 if host_features() & {"avx512_bf16", "amx_bf16"} else torch.float32
-
-
-def _load(name: str) -> tuple[Any, Any, Any]:
-    # Else a model that lacks safetensors makes transformers ask a web service to convert it.
-    os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "1"
-    if os.path.isdir(name):
-        return _read(name, local=True)
-    if name.startswith(("/", ".", "~")):
-        raise FileNotFoundError("there is no such folder")
-    try:
-        return _read(name, local=True)
-    except Exception:  # a model that is only partly cached fails in many ways
-        _log.info("downloading %s; this happens once", name)
-        return _read(name, local=False)
-
-
-def _read(name: str, local: bool) -> tuple[Any, Any, Any]:
-    import transformers  # takes seconds, and most workers have no model
-
-    library: Any = transformers
-    library.logging.set_verbosity_error()
-    library.logging.disable_progress_bar()
-    options = {"local_files_only": local, "trust_remote_code": False}
-    network, report = library.AutoModelForCTC.from_pretrained(
-        name, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **options
-    )
-    # That embedding is used only in training.
-    if missing := sorted(key for key in report["missing_keys"] if not key.endswith("masked_spec_embed")):
-        raise ValueError(f"it is not a trained CTC model: its weights lack {', '.join(missing[:3])}")
-    features = library.AutoFeatureExtractor.from_pretrained(name, **options)
-    return features, library.AutoTokenizer.from_pretrained(name, **options), network.eval()
-
-
-def _receptive_field(config: Any) -> int | None:
-    """The samples that one frame needs, for models that start with convolutions on the waveform."""
-    if not hasattr(config, "conv_kernel"):
-        return None
-    samples = getattr(config, "squeeze_factor", 1)
-    for kernel, stride in zip(reversed(config.conv_kernel), reversed(config.conv_stride), strict=True):
-        samples = (samples - 1) * stride + kernel
-    return int(samples)

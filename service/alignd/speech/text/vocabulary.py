@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 from alignd.errors import Invalid, check_limit, quoted
 
@@ -10,6 +11,11 @@ _WORD_STARTS = "▁Ġ"  # SentencePiece's, and that of byte-pair vocabularies
 _LONGEST_WORD = 10_000
 _BLANKS = ("<pad>", "[pad]", "<blank>", "<blk>")
 _SPECIAL = re.compile(r"<[^<>]+>|\[[^\[\]]+\]")
+# Symbols of the IPA of which no spelling uses more than a few, and names in ARPAbet that are rare as pieces of words.
+_IPA_SYMBOLS, _FEWEST_IPA_SYMBOLS = frozenset("ɪʊʌɑɐɒɚɜɝɹɾʁʃʒθðɡʎɕʑʂʐʤʧɲβɣːˈˌʰʲ"), 4
+_ARPABET_NAMES = frozenset(("aa", "ae", "ah", "dh", "eh", "hh", "ih", "iy", "jh", "uh", "uw", "zh"))
+_MOST_ARPABET_NAMES = 70
+_IPA_SCRIPTS = ("LATIN", "GREEK", "MODIFIER", "SUPERSCRIPT")
 
 
 class Vocabulary:
@@ -24,6 +30,26 @@ class Vocabulary:
         self.delimiter = None if self._word_start else self._pieces.get(" ", self._pieces.get("|"))
         self._alphabet = set("".join(self._pieces))
         self._longest = max(map(len, self._pieces), default=0)
+
+    @property
+    def phone_set(self) -> Literal["ipa", "arpabet"] | None:
+        """The alphabet of the tokens, if they are phones."""
+        names = {token.lower().rstrip("012") for token in self._pieces}
+        if len(names) <= _MOST_ARPABET_NAMES and 2 * len(names & _ARPABET_NAMES) > len(_ARPABET_NAMES):
+            return "arpabet"
+        # A model for a thousand languages has many of the symbols too, but among the letters of other scripts.
+        scripts = [
+            unicodedata.name(letter, "").startswith(_IPA_SCRIPTS) for letter in self._alphabet if letter.isalpha()
+        ]
+        has_symbols = len(self._alphabet & _IPA_SYMBOLS) >= _FEWEST_IPA_SYMBOLS
+        return "ipa" if has_symbols and sum(scripts) > 0.9 * len(scripts) else None
+
+    @property
+    def units(self) -> Literal["letters", "pieces", "phones"]:
+        if self.phone_set:
+            return "phones"
+        is_mostly_single = 2 * sum(len(token) == 1 for token in self._pieces) > len(self._pieces)
+        return "letters" if is_mostly_single and not self._word_start else "pieces"
 
     def fit(self, character: str) -> str | None:
         """The character in a letter case and Unicode form that the tokens have."""
