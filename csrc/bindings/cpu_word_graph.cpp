@@ -68,7 +68,8 @@ std::span<const Row> read_rows(const Tensor& tensor, const char* name) {
 std::tuple<double, bool, Tensor, Tensor> search_word_graph(Tensor scores, Tensor edges, Tensor costs,
                                                            Tensor labels, int64_t blank,
                                                            int64_t first_looping, int64_t exact_cells,
-                                                           Tensor stop, bool parts_repeats) {
+                                                           Tensor stop, bool parts_repeats, double pace) {
+  require(pace > 0 && pace <= 1, "pace must be above 0 and at most 1");
   const cpu::FrameScores frames = read_scores(scores);
   const auto list = read_rows<cpu::WordEdge>(edges, "edges");
   require(stop.is_cpu() && stop.scalar_type() == ScalarType::Bool && stop.numel() == 1,
@@ -85,7 +86,7 @@ std::tuple<double, bool, Tensor, Tensor> search_word_graph(Tensor scores, Tensor
   const cpu::WordGraph graph{list,           prices.data(),
                              spelt,          check_edges(list, prices, spelt.size()),
                              int32_t(blank), int32_t(std::clamp<int64_t>(first_looping, 0, classes)),
-                             parts_repeats};
+                             parts_repeats,  float(pace)};
   const cpu::GraphPath path = cpu::search_graph(graph, frames, exact_cells, pointer<uint8_t>(stop));
   return {path.score, path.exact, as_tensor(scores, path.edges), as_tensor(scores, path.spans)};
 }

@@ -18,8 +18,12 @@ class GraphBeam {
  public:
   static constexpr int64_t kRewindBlocks = 4;
 
-  explicit GraphBeam(const GraphTrellis& trellis)
-      : trellis_(trellis), frames_needed_(trellis.graph.nodes, kNever), quickest_(trellis.graph.nodes, -1) {
+  GraphBeam(const GraphTrellis& trellis, int64_t block_labels)
+      : trellis_(trellis),
+        block_labels_(block_labels),
+        narrow_(4 * block_labels),
+        frames_needed_(trellis.graph.nodes, kNever),
+        quickest_(trellis.graph.nodes, -1) {
     const auto edges = trellis.graph.edges;
     frames_needed_.back() = 0;
     position_needs_.assign(trellis.end_position() + 1, 0);
@@ -57,19 +61,19 @@ class GraphBeam {
 
   // The band for the block that starts from `row`, whose best score is 0, at `best`.
   Band choose(const GraphRow& row, int32_t best, int64_t frames_left) {
-    const int64_t reach = std::max<int64_t>(allowance_ / kAllowanceFrames, kNarrow);
+    const int64_t reach = std::max<int64_t>(allowance_ / kAllowanceFrames, narrow_);
     int32_t first = row.begin;
     while (!wide_ && first < best &&
            std::max(row.blank[first - row.begin], row.label[first - row.begin]) < -kMargin) {
       ++first;
     }
-    first = std::max<int64_t>(first, best - (wide_ ? reach : kNarrow));
-    Band band{trellis_.node_at(first), trellis_.node_at(best + (wide_ ? reach : kNarrow))};
+    first = std::max<int64_t>(first, best - (wide_ ? reach : narrow_));
+    Band band{trellis_.node_at(first), trellis_.node_at(best + (wide_ ? reach : narrow_))};
     if (first == 0) band.first = 0;
     // A word's readings can take many positions, so the band also reaches a block's worth of text past it.
     int32_t node = best < trellis_.end_position() ? node_after(best) : trellis_.last_node();
     const auto ahead =
-        std::upper_bound(text_before_.begin(), text_before_.end() - 1, text_before_[node] + kBlockFrames);
+        std::upper_bound(text_before_.begin(), text_before_.end() - 1, text_before_[node] + block_labels_);
     band.last = std::max<int32_t>(band.last, ahead - text_before_.begin());
     // A state that must hurry keeps its quickest way, however far through the graph that leads.
     if (position_needs_[best] + 2 * kBlockFrames >= frames_left) {
@@ -89,7 +93,7 @@ class GraphBeam {
     if (losing) {
       wide_ = true;
       steady_blocks_ = 0;
-    } else if (moved > 0 && moved < kNarrow && ++steady_blocks_ > kRewindBlocks + 1) {
+    } else if (moved > 0 && moved < narrow_ && ++steady_blocks_ > kRewindBlocks + 1) {
       wide_ = false;
     }
     return wide_ && !was_wide;
@@ -97,7 +101,6 @@ class GraphBeam {
 
  private:
   static constexpr int64_t kNever = int64_t{1} << 40;
-  static constexpr int64_t kNarrow = 4 * kBlockFrames;  // positions
   static constexpr float kMargin = 300;
   static constexpr float kLossPerFrame = 0.15;
   // In cells. A full allowance reaches about two hours of speech ahead, and an empty one some minutes.
@@ -107,6 +110,7 @@ class GraphBeam {
   int32_t node_after(int32_t j) const { return trellis_.graph.edges[trellis_.edge_of[j]].to; }
 
   const GraphTrellis& trellis_;
+  const int64_t block_labels_, narrow_;  // the second in positions
   std::vector<int64_t> frames_needed_;   // by node, to reach the end
   std::vector<int32_t> quickest_;        // by node, the edge that does so
   std::vector<int64_t> position_needs_;  // by position, from its label

@@ -2,6 +2,8 @@
 // and first tries only the positions just behind the path: if they give the same score, they hold a best
 // path.
 
+#include <cmath>
+
 #include "cpu/graph_beam.h"
 
 namespace alignd::cpu {
@@ -9,6 +11,7 @@ namespace {
 
 // The trace keeps rows of at most this many cells at a time.
 constexpr int64_t kTraceCells = 1 << 21;
+constexpr int64_t kNearBest = 48;  // positions
 
 struct State {
   int32_t position;
@@ -66,7 +69,7 @@ class GraphSearch {
   // The row after the last frame, or one with no path.
   GraphRow sweep(bool prunes, const uint8_t* stop) {
     const Band whole{0, trellis_.last_node()};
-    GraphBeam beam(trellis_);
+    GraphBeam beam(trellis_, std::ceil(trellis_.graph.pace * kBlockFrames));
     Block block{trellis_.empty_row({0, 0}), 0, 0};
     if (scores_.frames == 0) return trellis_.empty_row(whole);
     for (int64_t b = 0; !__atomic_load_n(stop, __ATOMIC_RELAXED); b = std::ssize(blocks_)) {
@@ -108,14 +111,18 @@ class GraphSearch {
     const GraphRow& start = blocks_[b].row;
     const int64_t begin = b * kBlockFrames, end = block_end(b);
     const int32_t last = trellis_.node_at(state.position);
-    const int32_t near = std::max(start.band.first, trellis_.node_at(state.position - 2 * kBlockFrames));
-    Band band{b == 0 ? 0 : near, last};
-    if (band.first > start.band.first) {
+    const int64_t behind = state.position - 2 * kBlockFrames;
+    // The path usually starts the block near what was then the best state.
+    for (const int64_t from :
+         {std::max(behind, std::min(blocks_[b].best, state.position) - kNearBest), behind}) {
+      const Band band{trellis_.node_at(from), last};
+      if (b == 0 || band.first <= start.band.first) break;
       GraphRow row = trellis_.within(start, band);
       advance(row, begin, end);
-      if (score_of(row, state) - shift != expected) band.first = start.band.first;
+      if (score_of(row, state) - shift == expected)
+        return trace(trellis_.within(start, band), begin, end, state);
     }
-    return trace(trellis_.within(start, band), begin, end, state);
+    return trace(trellis_.within(start, {b == 0 ? 0 : start.band.first, last}), begin, end, state);
   }
 
   State trace(GraphRow row, int64_t begin, int64_t end, State state) {

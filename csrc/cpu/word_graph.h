@@ -25,6 +25,7 @@ struct WordGraph {
   int32_t blank;
   int32_t first_looping;  // labels below this class take exactly one frame
   bool parts_repeats;     // false lets equal neighbours meet with no blank, as an HMM's phones do
+  float pace;             // the most labels in a frame, on average, that a pruned search keeps up with
 };
 
 // Contiguous log-scores. For pruning to judge how well a path is doing, each frame's best should be 0.

@@ -9,7 +9,8 @@ from alignd_ops.native import define, ops_for
 
 define(
     "search_word_graph(Tensor scores, Tensor edges, Tensor costs, Tensor labels, int blank, int first_looping,"
-    " int exact_cells, Tensor stop, bool parts_repeats=True) -> (float, bool, Tensor, Tensor)"
+    " int exact_cells, Tensor stop, bool parts_repeats=True, float pace=1.0)"
+    " -> (float, bool, Tensor, Tensor)"
 )
 
 # A few seconds.
@@ -43,18 +44,19 @@ def search(
     exact_cells: int = EXACT_CELLS,
     stop: Tensor | None = None,
     parts_repeats: bool = True,
+    pace: float = 1.0,
 ) -> GraphPath:
     """`scores` is (frames, classes). Labels below the class `first_looping` take exactly one frame.
 
     With `parts_repeats` false, equal neighbours need no blank between them, as with the phones of an HMM.
 
     When frames × labels exceed `exact_cells`, the search is pruned and takes linear time. Pruning judges how well
-    a path is doing by its score, so each frame's best score should be 0. Another thread can end the search, with no
-    path, by setting the one bool in `stop`.
+    a path is doing by its score, so each frame's best score should be 0. Its beam keeps up with `pace` labels a frame,
+    and a lower pace is quicker. Another thread can end the search, with no path, by setting the one bool in `stop`.
     """
     host = scores.to("cpu", torch.float32).contiguous()
     stop = torch.tensor(False, device="cpu") if stop is None else stop
     score, exact, edges, spans = ops_for(host, "scores").search_word_graph.default(
-        host, *graph, blank, first_looping, exact_cells, stop, parts_repeats
+        host, *graph, blank, first_looping, exact_cells, stop, parts_repeats, pace
     )
     return GraphPath(score, exact, edges, spans.view(-1, 2))

@@ -101,7 +101,8 @@ def draw_words(rng, count):
 
 
 @pytest.mark.parametrize("damage", ["none", "extra speech", "unsaid text", "late start", "early end"])
-def test_pruning_finds_the_exact_score(rng, damage):
+@pytest.mark.parametrize("pace", [1, 0.4])
+def test_pruning_finds_the_exact_score(rng, damage, pace):
     words, other = draw_words(rng, 700), draw_words(rng, 1500 if damage == "unsaid text" else 400)
     said, text = {
         "none": (words, words),
@@ -111,7 +112,9 @@ def test_pruning_finds_the_exact_score(rng, damage):
         "early end": (words, words + other),
     }[damage]
     scores, edges = spoken(rng, said), lenient(text)
-    exact, pruned = (search(torch.from_numpy(scores), pack(edges), exact_cells=cells) for cells in (10**12, 0))
+    exact, pruned = (
+        search(torch.from_numpy(scores), pack(edges), exact_cells=cells, pace=pace) for cells in (10**12, 0)
+    )
     assert exact.exact and not pruned.exact and pruned.score == exact.score
     for found in (exact, pruned):
         assert [edge[2] for edge in check_path(found, scores, edges) if edge[3] < 0] == words

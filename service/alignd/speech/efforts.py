@@ -90,7 +90,10 @@ class Efforts:
     def _draft(self) -> Outcome:
         """What the phone model finds alone."""
         model = self._models.phone_model
-        graph = TranscriptGraph(self._script, PhoneSpeller(model.vocabulary, self._script.lexicon), costs.PHONE_MODEL)
+        prices = costs.PHONE_MODEL
+        if self._request.effort == "fast":
+            prices = prices._replace(exact_cells=costs.FAST_EXACT_CELLS)
+        graph = TranscriptGraph(self._script, PhoneSpeller(model.vocabulary, self._script.lexicon), prices)
         emissions = pooled(self._timer.scores, graph.columns)
         self._acoustics.limits.check_cells(len(emissions.best) * len(graph.plainest_labels))
         found = match(graph, emissions, model.device)

@@ -1,6 +1,11 @@
-"""What the search pays, in nats, for leaving the text. `benchmarks.speech.damage` measures the outcome."""
+"""What the search pays, in nats, for leaving the text, and how it is pruned.
+
+`benchmarks.speech.damage` measures the outcome.
+"""
 
 from typing import NamedTuple
+
+from alignd_ops.word_graph import EXACT_CELLS
 
 
 class Costs(NamedTuple):
@@ -20,6 +25,9 @@ class Costs(NamedTuple):
     least_heard: float
     # Whether a blank must part equal neighbours, as it must in CTC.
     parts_repeats: bool
+    # Past this many frames × labels the search is pruned, to a beam that keeps up with `pace` labels a frame.
+    exact_cells: int = EXACT_CELLS
+    pace: float = 1.0
 
 
 CTC = Costs(
@@ -41,7 +49,10 @@ PHONE_MODEL = Costs(
     fewest_unmatched_frames=5,
     least_heard=0.02,
     parts_repeats=False,
+    pace=0.4,
 )
+# With `effort=fast`, the search is exact for about half a minute.
+FAST_EXACT_CELLS = 10**6
 
 # For each further word skipped, so that the nearest of several repeats is preferred.
 SKIP_ON = 0.01

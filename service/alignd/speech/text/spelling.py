@@ -17,6 +17,8 @@ _SOUNDLESS = regex.compile(r"[[\p{P}\p{M}\p{C}\p{Sk}\p{So}\p{Lm}~<>]--[&%@#°§]
 
 def is_foreign(word: str, vocabulary: Vocabulary) -> bool:
     """Whether most of its letters are of a script that the vocabulary lacks."""
+    if word.isascii():
+        return False
     letters = [letter for letter in unicodedata.normalize("NFKD", word) if letter.isalpha()]
     return 2 * sum(not (vocabulary.fit(letter) or _LATIN.match(letter)) for letter in letters) > len(letters)
 
