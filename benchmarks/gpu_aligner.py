@@ -1,4 +1,4 @@
-"""Runs and times `Aligner` on a GPU. The model is wav2vec2-base with random weights, so nothing is downloaded."""
+"""Runs and times `Aligner` on a GPU. The CTC model is wav2vec2-base with random weights, so it needs no download."""
 
 import argparse
 import importlib.metadata
@@ -41,38 +41,34 @@ def noise(seconds: float) -> np.ndarray:
     return np.random.default_rng(0).integers(-8000, 8000, round(seconds * RATE), np.int16)
 
 
-def check_logits(aligner, folder: Path) -> None:
-    """Clips of several lengths go through the runner together, and each is compared with float32 on the CPU alone."""
-    from alignd.device import Device
-    from alignd.speech.models.ctc import CtcModel
-
-    model, plain = aligner.models.get(None), CtcModel(str(folder), Device(), "float32")
+def check_logits(runner, model, plain) -> None:
+    """Clips of several lengths go through the runner together. Each is compared with `plain`, on the CPU and alone."""
     clips = [noise(seconds).astype(np.float32) / 32768 for seconds in (2, 1.8, 1.9, 2.1, 2.2, 1.7)]
     errors = []
-    for clip, logits in [(clip, aligner.models.runner.submit(model, clip)) for clip in clips]:
+    for clip, logits in [(clip, runner.submit(model, clip)) for clip in clips]:
         (expected,) = plain.emissions([clip])
         errors.append(float((logits.result().float().cpu() - expected).square().mean().sqrt() / expected.std()))
-    print(f"In {model.dtype}, the logits differ from float32's by {max(errors):.2%} of their spread.\n")
+    print(f"{model.units}, in {model.dtype}: the logits differ from float32's by {max(errors):.2%} of their spread.")
     assert all(error < TOLERANCE for error in errors), errors
 
 
 def time_alignments(aligner, workloads: dict[str, list[float]]) -> None:
-    """With `strict` the search runs on the device. Otherwise it runs on the CPU, and finds little in random scores."""
+    """Only the strict CTC search runs on the device. Without `strict`, the search finds few words in noise."""
     sizes: list[int] = []
     aligner.models.runner.on_call = sizes.append
-    print("| recordings | strict | times real time | windows in a model call |\n|---|---|--:|--:|")
+    print("\n| recordings | effort | strict | times real time | windows in a model call |\n|---|---|---|--:|--:|")
     for name, lengths in workloads.items():
         pairs = [(noise(seconds), "the quick fox " * int(seconds)) for seconds in lengths]
-        for strict in (True, False):
+        for effort, strict in (("thorough", True), ("thorough", False), ("fast", True)):
             for _ in ("warm-up", "timed"):
                 sizes.clear()
                 began = time.perf_counter()
-                results = list(aligner.align_many(pairs, sample_rate=RATE, strict=strict))
+                results = list(aligner.align_many(pairs, sample_rate=RATE, effort=effort, strict=strict))
                 speed = sum(lengths) / (time.perf_counter() - began)
             for result, seconds in zip(results, lengths, strict=True):
                 assert not hasattr(result, "error"), result
                 assert not strict or sum(word.start is not None for word in result.words) == 3 * int(seconds)
-            print(f"| {name} | {str(strict).lower()} | {speed:,.0f} | {np.mean(sizes):.1f} |", flush=True)
+            print(f"| {name} | {effort} | {str(strict).lower()} | {speed:,.0f} | {np.mean(sizes):.1f} |", flush=True)
 
 
 def main() -> None:
@@ -83,6 +79,9 @@ def main() -> None:
         import transformers  # noqa: F401
 
         from alignd import Aligner
+        from alignd.device import Device
+        from alignd.speech.models.ctc import CtcModel
+        from alignd.speech.models.phone_model import PhoneModel
     except ModuleNotFoundError as error:
         others = ", ".join(not_installed()) or "none"
         sys.exit(f"{CANNOT_IMPORT}: it needs the module {error.name}. Dependencies that are not installed: {others}.")
@@ -90,7 +89,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         save_random_model(Path(folder), TINY if dry_run else {})
         aligner = Aligner(folder, "cpu" if dry_run else "cuda")
-        check_logits(aligner, Path(folder))
+        check_logits(aligner.models.runner, aligner.models.get(None), CtcModel(folder, Device(), "float32"))
+    check_logits(aligner.models.runner, aligner.models.phone_model, PhoneModel(Device()))
     time_alignments(aligner, {f"{clips} of 1 to 10 s": list(np.linspace(1, 10, clips)), f"one of {long} s": [long]})
 
 

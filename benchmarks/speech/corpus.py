@@ -13,7 +13,7 @@ from torch import Tensor
 from alignd import Aligner
 from alignd.formats.cues import Cue
 from alignd.schemas.audio import AudioResult
-from alignd.speech.acoustics import analyse
+from alignd.speech.acoustics import Acoustics
 from alignd.speech.audio.decoding import Samples
 from alignd.speech.audio.envelope import Envelope
 from alignd.speech.models.ctc import CtcModel
@@ -58,8 +58,9 @@ class Clip(NamedTuple):
         limits, runner = aligner().limits, aligner().models.runner
         with open_upload((self.path.name, self.path), ("text", self.text.encode()), {}, limits) as upload:
             graph = read_graph([Cue(self.text)], upload.request, model().vocabulary, limits)
-            sound = analyse(upload, model(), graph.columns, runner, limits, lambda done, total: None)
-        return match(graph, sound.emissions, model().device), sound.envelope
+            acoustics = Acoustics(upload, runner, limits, lambda done, total: None)
+            emissions, envelope = acoustics.ctc_emissions(model(), graph.columns)
+        return match(graph, emissions, model().device), envelope
 
 
 def word_times(result: AudioResult) -> NDArray[np.float64]:

@@ -15,9 +15,12 @@ import psutil
 import torch
 from numpy.typing import NDArray
 
+from alignd.formats.cues import Cue
+from alignd.schemas.service import Limits
+from alignd.schemas.words import TextOptions
 from alignd.speech.models.emissions import Emissions
 from alignd.speech.search import graph, matching
-from alignd.speech.text import transcript, vocabulary
+from alignd.speech.text import vocabulary
 from alignd_ops import word_graph
 from tests.service.harness import Server, result
 from tests.service.spelling import LETTERS
@@ -58,7 +61,7 @@ def measure(server: Server, call: Callable[[], Any]) -> tuple[Any, str]:
 
 def pruning_is_exact(scores: torch.Tensor, text: str) -> bool:
     letters = vocabulary.read_vocabulary(LETTERS, len(LETTERS), None)
-    words = graph.TranscriptGraph(transcript.read_transcript([text], False, 10**6), letters, "en", False, 10**6)
+    words = graph.read_graph([Cue(text)], TextOptions(), letters, Limits())
     table = matching.frame_scores(words, Emissions.of(scores, words.columns))
     exact, pruned = (word_graph.search(table, words.graph, exact_cells=cells) for cells in (2**62, 0))
     return exact.exact and not pruned.exact and bool(np.isclose(exact.score, pruned.score, rtol=1e-7))

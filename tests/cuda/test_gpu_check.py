@@ -43,7 +43,8 @@ def test_the_dry_run_of_the_aligner_checks_and_times_it(monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["gpu_aligner", "--dry-run"])
     gpu_aligner.main()
     rows = [line.split(" | ") for line in capsys.readouterr().out.splitlines() if " s | " in line]
-    assert [row[1] for row in rows] == ["true", "false"] * 2 and all(int(row[2].replace(",", "")) for row in rows)
+    assert [row[1] for row in rows] == ["thorough", "thorough", "fast"] * 2
+    assert all(int(row[3].replace(",", "")) for row in rows)
 
 
 @pytest.mark.parametrize(
