@@ -1,13 +1,17 @@
-"""Pronounces a reading: by the caller's dictionary first, and then as IPA or as English."""
+"""Pronounces a reading: by the caller's dictionary first, and then as IPA, as English or as another language."""
 
+import functools
 import unicodedata
 from string import ascii_letters
 from typing import Literal
 
 import regex
 
+from alignd.speech.text.languages import ENGLISH, Language
+from alignd.speech.text.languages.tags import find_language
 from alignd.speech.text.pronunciations import cmudict, english
 from alignd.speech.text.pronunciations.dictionary import fold_case, read_dictionary
+from alignd.speech.text.pronunciations.foreign import Foreign
 from alignd.speech.text.pronunciations.ipa import from_ipa, segment
 from alignd.speech.text.pronunciations.phones import Pronunciation, in_sequence, likeliest
 from alignd.speech.text.spelling import is_foreign, spell_loosely, spoken_form
@@ -21,21 +25,26 @@ _INITIALS = regex.compile(r"(?:[A-Za-z]\.)+[A-Za-z]")
 _BROKEN_OFF = regex.compile(r"\p{L}[-‐‑][,.]?$")
 _LONGEST_CACHED = 100
 _MOST_CACHED = 30_000
-_ENGLISH_CACHE: dict[str, list[Pronunciation]] = {}
 
 
 class Lexicon:
-    """`dictionary` is the text of the caller's file. With `phonetic`, the words that it lacks are read as IPA."""
+    """`dictionary` is the text of the caller's file. With `phonetic`, the words that it lacks are read as IPA.
 
-    def __init__(self, dictionary: str | None = None, phonetic: bool = False) -> None:
+    `language` is a tag or a name, and by default English.
+    """
+
+    def __init__(self, dictionary: str | None = None, phonetic: bool = False, language: str | None = None) -> None:
+        self.language = find_language(language) if language else ENGLISH
+        self._foreign = None if self.language == ENGLISH else Foreign(self.language, pronounce)
         self._own = read_dictionary(dictionary) if dictionary else None
         self._phonetic = phonetic
-        self._cache = _ENGLISH_CACHE if self._own is None and not phonetic else {}
+        self._cache = _shared_cache(self.language) if self._own is None and not phonetic else {}
 
     @property
     def phone_set(self) -> Literal["arpabet", "ipa"]:
-        """The symbols that the caller would expect: those that they wrote, and else ARPAbet."""
-        return "ipa" if self._phonetic or (self._own and not self._own.is_arpabet) else "arpabet"
+        """The symbols that the caller would expect: those that they wrote, and else ARPAbet for English alone."""
+        is_arpabet = self._own.is_arpabet if self._own else not self._foreign
+        return "arpabet" if is_arpabet and not self._phonetic else "ipa"
 
     def pronounce(self, reading: str) -> list[Pronunciation]:
         """The likeliest first. Empty if it cannot be said, as with digits or another script."""
@@ -56,6 +65,10 @@ class Lexicon:
         """Whether the word is pronounced as it stands, with no number or abbreviation to be read out first."""
         return self._phonetic or self.has(word)
 
+    def knows_script_of(self, word: str) -> bool:
+        """Whether a word that is not in Latin letters is nonetheless one that it expects."""
+        return self.is_literal(word) or bool(self._foreign and not self._foreign.is_in_another_script(word))
+
     def _listed(self, typed: str) -> list[Pronunciation] | None:
         if self._own is None:
             return None
@@ -74,7 +87,7 @@ class Lexicon:
         if (listed := self._listed(reading)) is not None:
             return listed
         words = [word for word in reading.split() if _SPOKEN.search(word) or self.has(word)]
-        if not self._phonetic and len(words) > 1 and all(map(_is_letter, words)):
+        if not (self._phonetic or self._foreign) and len(words) > 1 and all(map(_is_letter, words)):
             return in_sequence([self._listed(word) or english.letter_names(word) for word in words])
         return in_sequence([self._word(word) for word in words])
 
@@ -85,6 +98,8 @@ class Lexicon:
             phones = from_ipa(segment(typed.lower()))
             return [Pronunciation(phones)] if phones else []
         parts = [part for part in spoken_form(unicodedata.normalize("NFC", typed)).split() if _SPOKEN.search(part)]
+        if foreign := self._foreign:
+            return in_sequence([self._listed(part) or foreign.say(part.replace("’", "'")) for part in parts])
         # CMUdict lists some words with their hyphens or an outer apostrophe: mm-hmm, 'em, goin'.
         bare = _CLOSING.sub("", _OPENING.sub("", fold_case(typed)))
         marked = cmudict.look_up(bare) if not bare.isalpha() and not any(map(self.has, parts)) else []
@@ -111,6 +126,11 @@ class Lexicon:
 def pronounce(reading: str) -> list[Pronunciation]:
     """`Lexicon.pronounce`, with no dictionary of the caller's."""
     return Lexicon().pronounce(reading)
+
+
+@functools.lru_cache(8)
+def _shared_cache(language: Language) -> dict[str, list[Pronunciation]]:
+    return {}
 
 
 def _is_letter(word: str) -> bool:
