@@ -22,9 +22,29 @@ _ERRORS = {
     413: "The request is past a limit",
     422: "The input is not valid",
     429: "The queue is full; see Retry-After",
+    500: "The server failed on this request; its log has the cause",
     503: "The server is not ready for this job",
     504: "The deadline passed",
 }
+_REQUEST_HEADERS = {
+    "X-Request-ID": ("string", "Names the request in the log and the reply: up to 100 letters, digits and `_.:-`."),
+    "X-Deadline-Seconds": ("number", "Shortens the server's deadline for this request."),
+}
+_REPLY_HEADERS = {
+    "X-Request-ID": ("string", "The request's own, or one that the server made."),
+    "X-Batch-Size": ("integer", "How many requests were run together with this one, itself included."),
+    "Server-Timing": ("string", "The milliseconds that the request spent in `queue` and in `compute`."),
+    "X-Audio-Seconds": ("number", "The length of the recording."),
+    "X-Alignd-Warnings": ("string", "The codes of any warnings, with commas between them, when the reply is a file."),
+    "Retry-After": ("integer", "The seconds to wait before trying again."),
+    "WWW-Authenticate": ("string", "`Bearer`"),
+}
+_ERROR_HEADERS = {401: ["WWW-Authenticate"], 429: ["Retry-After"], 503: ["Retry-After"]}
+_EVENTS = (
+    "With `Accept: text/event-stream`: `progress` events, whose data is `{done, total}`, then one `result` or `error` "
+    "event with the JSON result or the problem. A file comes as `{content_type, content}`. Of the headers, a stream "
+    "has only X-Request-ID."
+)
 
 
 def document(app: FastAPI) -> Json:
@@ -38,8 +58,14 @@ def document(app: FastAPI) -> Json:
     schemas = {model: reference for (model, _), reference in references.items()}
     described["components"]["schemas"].update(definitions["$defs"])
     described["paths"] = {route.path: {"post": _operation(route, schemas)} for route in ROUTES} | described["paths"]
-    described["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-    described["security"] = [{}, {"key": []}]
+    for path in ("/v1/info", "/metrics"):
+        described["paths"][path]["get"]["responses"]["401"] = _error(401, schemas)
+    described["components"]["headers"] = {name: _header(*facts) for name, facts in _REPLY_HEADERS.items()}
+    described["components"]["securitySchemes"] = {
+        "key": {"type": "http", "scheme": "bearer"},
+        "elevenlabs_key": {"type": "apiKey", "in": "header", "name": "xi-api-key"},
+    }
+    described["security"] = [{}, {"key": []}, {"elevenlabs_key": []}]
     return described
 
 
@@ -50,19 +76,46 @@ def _operation(route: JobRoute, schemas: dict[Any, Json]) -> Json:
         accepted["application/json"] = {"schema": schemas[route.request], "examples": examples}
     if route.file:
         accepted["multipart/form-data"] = {"schema": _form(route, route.file)}
-    given: Json = {"application/json": {"schema": schemas[route.result]}}
-    if route.heavy:
-        given["text/event-stream"] = {"schema": {"type": "string"}}
-    problem = {PROBLEM_TYPE: {"schema": schemas[Problem]}}
-    errors = {str(status): {"description": text, "content": problem} for status, text in _ERRORS.items()}
     return {
         "summary": route.summary,
         **({"description": _command(route.path, route.form_example)} if route.form_example else {}),
         "operationId": route.job.replace("/", "_"),
         "tags": ["jobs"],
+        "parameters": [{"name": name, "in": "header", **_header(*facts)} for name, facts in _REQUEST_HEADERS.items()],
         "requestBody": {"required": True, "content": accepted},
-        "responses": {"200": {"description": "The result", "content": given}, **errors},
+        "responses": {"200": _result(route, schemas), **{str(status): _error(status, schemas) for status in _ERRORS}},
     }
+
+
+def _result(route: JobRoute, schemas: dict[Any, Json]) -> Json:
+    content: Json = {"application/json": {"schema": schemas[route.result]}}
+    headers = ["X-Batch-Size", "Server-Timing"]
+    if route.text_types:
+        content |= {
+            kind: {"schema": {"type": "string", "description": "The file that `format` asks for."}}
+            for kind in route.text_types
+        }
+        headers.append("X-Alignd-Warnings")
+    if route.heavy:
+        content["text/event-stream"] = {"schema": {"type": "string", "description": _EVENTS}}
+        headers.append("X-Audio-Seconds")
+    return {"description": "The result", "headers": _reply_headers(headers), "content": content}
+
+
+def _error(status: int, schemas: dict[Any, Json]) -> Json:
+    return {
+        "description": _ERRORS[status],
+        "headers": _reply_headers(_ERROR_HEADERS.get(status, [])),
+        "content": {PROBLEM_TYPE: {"schema": schemas[Problem]}},
+    }
+
+
+def _reply_headers(names: list[str]) -> Json:
+    return {name: {"$ref": f"#/components/headers/{name}"} for name in ("X-Request-ID", *names)}
+
+
+def _header(kind: str, description: str) -> Json:
+    return {"description": description, "schema": {"type": kind}}
 
 
 def _command(path: str, parts: dict[str, str]) -> str:

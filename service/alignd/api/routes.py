@@ -30,6 +30,7 @@ class JobRoute(NamedTuple):
     heavy: bool = False  # it runs on the heavy lane whatever its size, and can stream progress
     more_files: tuple[str, ...] = ()  # its form's other file parts
     form_example: dict[str, str] | None = None  # parts that work, which the docs page shows as a command
+    text_types: tuple[str, ...] = ()  # the media types of the files that it can answer with, in place of JSON
 
     @property
     def path(self) -> str:
@@ -118,7 +119,16 @@ _BATCHED = (
     ),
     JobRoute("wer", "Word or character error rate", WerRequest, WerResult, wer_examples.WER),
 )
-_AUDIO = JobRoute("align/audio", "Align a recording with its transcript", AudioRequest, AudioResult, {}, "audio", True)
+_AUDIO = JobRoute(
+    "align/audio",
+    "Align a recording with its transcript",
+    AudioRequest,
+    AudioResult,
+    {},
+    "audio",
+    True,
+    text_types=("text/plain", "application/x-subrip", "text/vtt"),
+)
 _SCORING = (
     JobRoute(
         "wer/files",
