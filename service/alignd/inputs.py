@@ -29,6 +29,7 @@ class TextOptions(TypedDict, total=False):
 class AudioOptions(TextOptions, total=False):
     model: str | None
     channel: int | None
+    track: int | None
     effort: Effort
     phone_set: PhoneSet | None
     dictionary: File | None

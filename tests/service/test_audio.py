@@ -11,6 +11,7 @@ import pytest
 from alignd.speech.audio.windows import WINDOW_SECONDS
 from tests.service.harness import Server, events, refusal, wait_for
 from tests.service.sounds import RATE, SAMPLE, SAMPLE_TEXT, SAMPLE_WAV, check_form, edges, encode, silence
+from tests.speech.media import with_tracks
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +66,24 @@ def test_a_channel(listener, plain):
     audio = encode(np.stack([np.r_[SAMPLE[::-1], silence(1)], np.r_[silence(1), SAMPLE]], 1))
     assert_near(edges(listener.align(audio, SAMPLE_TEXT, channel=1)), edges(plain) + 1)
     refusal(listener.post_audio(audio, SAMPLE_TEXT, channel=2), 422, "invalid_field", "has 2", field="channel")
+
+
+def test_a_track(listener, plain):
+    audio = with_tracks([np.r_[silence(1), SAMPLE], SAMPLE], default=1)
+    for options, delay in [({}, 0), ({"track": 0}, 1)]:
+        assert_near(edges(listener.align(audio, SAMPLE_TEXT, **options)), edges(plain) + delay)
+    refusal(listener.post_audio(audio, "a", track=2), 422, "invalid_field", "has 2 audio streams", field="track")
+
+
+def test_the_openapi_document_has_the_types_and_headers_of_real_replies(listener):
+    replies = listener.http.get("/openapi.json").json()["paths"]["/v1/align/audio"]["post"]["responses"]
+    audio, stream = encode(SAMPLE[: RATE // 2]), {"accept": "text/event-stream"}
+    responses = [listener.post_audio(audio, b"caf\xe9", format=kind) for kind in ("json", "ctm", "srt", "vtt", "bad")]
+    seen = set()
+    for response in [*responses, listener.post_audio(audio, "a", headers=stream)]:
+        assert response.headers["content-type"].partition(";")[0] in replies[str(response.status_code)]["content"]
+        seen |= {name for name in response.headers if name.startswith(("x-", "server-"))} - {"x-accel-buffering"}
+    assert seen == {name.lower() for name in replies["200"]["headers"]} and "500" in replies
 
 
 def test_copies_across_windows_do_not_drift_and_progress_is_streamed(listener, plain):

@@ -12,6 +12,7 @@ import pytest
 from tests.service.harness import Server, alignd, environment, wait_for
 from tests.service.sounds import RATE, SAMPLE, SAMPLE_TEXT, SAMPLE_WAV, decode, encode
 from tests.service.test_audio import TINY_MODEL
+from tests.speech.media import with_tracks
 
 BROKEN = {"bad_audio": 8, "no_transcript": 4, "empty_transcript": 4}
 
@@ -161,3 +162,13 @@ def test_refusals(server, tmp_path, more, phrase):
     (tmp_path / "a.wav").touch()
     finished = alignd("corpus", ".", *more.replace("SERVER", server.url).split(), cwd=tmp_path)
     assert finished.returncode == 1 and finished.stderr.count("\n") == 1 and phrase in finished.stderr
+
+
+def test_a_track_is_aligned_and_cut_from_whole_files_and_stretches(flags, tmp_path):
+    (tmp_path / "a.mkv").write_bytes(with_tracks([np.zeros(RATE // 2), SAMPLE[: 2 * RATE]], default=0))
+    items = [{"id": "whole"}, {"id": "stretch", "offset": 1, "duration": 0.75}]
+    lines = (json.dumps(item | {"audio_filepath": "a.mkv", "text": "ab"}) for item in items)
+    (manifest := tmp_path / "a.jsonl").write_text("\n".join(lines))
+    summary = run(manifest, output := tmp_path / "out", *flags, "--track", "1")
+    assert (summary["failed"], summary["audio_seconds"], summary["clips"]) == (0, 2.75, 2)
+    assert all(decode(clip.read_bytes()).any() for clip in output.glob("clips/*/*.wav"))

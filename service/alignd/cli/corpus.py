@@ -50,6 +50,7 @@ def corpus(
     phonetic: flags.Phonetic = None,
     language: flags.Language = None,
     channel: flags.Channel = None,
+    track: flags.Track = None,
     text_format: flags.TextFormat = None,
     tier: flags.Tier = None,
     strict: flags.Strict = False,
@@ -86,8 +87,9 @@ def corpus(
     if unknown := [kind for kind in formats if kind not in SUFFIXES]:
         raise StartError(f"--format is {unknown[0]!r}: it should be one of {', '.join(SUFFIXES)}")
     text = {"language": language, "text_format": text_format, "tier": tier, "strict": strict, "markup": markup}
+    sound = {"channel": channel, "track": track}
     phones = {"effort": effort, "phone_set": phone_set, "phonetic": phonetic}
-    options = flags.checked(AudioRequest, include=sorted(flags.split_names(include)), channel=channel, **text, **phones)
+    options = flags.checked(AudioRequest, include=sorted(flags.split_names(include)), **sound, **text, **phones)
     if dictionary:
         options["dictionary"] = flags.checked_dictionary(dictionary)
     if output.resolve() == (source if source.is_dir() else source.parent).resolve():

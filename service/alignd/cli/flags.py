@@ -19,6 +19,7 @@ Model = Annotated[
 Device = Annotated[str | None, Option(metavar="auto|cpu|cuda:0,…", help="Without --server.  [default: auto]")]
 Language = Annotated[str | None, Option(metavar="TAG", help="How numbers are read, such as de.  [default: en]")]
 Channel = Annotated[int | None, Option(metavar="N", help="Counted from 0.  [default: the mix]")]
+Track = Annotated[int | None, Option(metavar="N", help="The audio stream, counted from 0.  [default: the file's own]")]
 TextFormat = Annotated[str | None, Option(metavar="plain|srt|vtt|textgrid", help="[default: detected]")]
 Tier = Annotated[str | None, Option(metavar="NAME", help="The tier of a TextGrid transcript.")]
 Strict = Annotated[bool, Option("--strict", help="The transcript is exact: skip no word and no speech.")]

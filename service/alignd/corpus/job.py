@@ -81,8 +81,10 @@ class Job:
         if receipt := self._store.finished(item.id, fingerprint):
             return receipt, True
         with _reading():
-            audio = _upload(item)
+            audio = _upload(item, self._recipe.options.get("track"))
             options: Json = self._recipe.options | {"include": self._included()}
+            if not isinstance(audio, Path):  # a stretch of the chosen stream, which is now the only one
+                options.pop("track", None)
             result = _when_there_is_room(lambda: client.align_audio(audio, text, **options))
         try:
             return self._write(item, result, fingerprint), False
@@ -126,7 +128,7 @@ class Job:
         for old in (self._store.folder / folder).glob("*.wav"):
             if re.fullmatch(rf"{re.escape(stem)}-\d{{4,}}\.wav", old.name):
                 old.unlink()
-        with open_sound(item.audio) as sound:
+        with open_sound(item.audio, self._recipe.options.get("track")) as sound:
             for cut in cuts(result, self._recipe.least_confidence):
                 start, end = round(item.offset + cut.start, 6), round(item.offset + cut.end, 6)
                 data, seconds = sound.wav(start, end, self._recipe.options.get("channel"))
@@ -170,11 +172,11 @@ def _reading() -> Iterator[None]:
         raise Invalid("bad_manifest", f"its path or text cannot be used: {error}") from None
 
 
-def _upload(item: CorpusItem) -> Path | tuple[str, bytes]:
+def _upload(item: CorpusItem, track: int | None) -> Path | tuple[str, bytes]:
     """Only the stretch that an item names is sent."""
     if not item.offset and item.duration is None:
         return Path(item.audio)
-    with open_sound(item.audio) as sound:
+    with open_sound(item.audio, track) as sound:
         if not item.offset and item.duration and sound.seconds and sound.seconds < item.duration + _ROUNDING_SECONDS:
             return Path(item.audio)
         if sound.seconds and item.offset >= sound.seconds + _ROUNDING_SECONDS:

@@ -21,6 +21,8 @@ class AudioRequest(TextOptions):
     """One of the server's models; by default its first."""
     channel: Annotated[int, Field(ge=0, strict=False)] | None = None
     """Counted from 0; by default the mix of all."""
+    track: Annotated[int, Field(ge=0, strict=False)] | None = None
+    """The audio stream, counted from 0; by default the file's default one."""
     effort: Effort = "auto"
     """`fast`: the phone model alone. `thorough`: the large model hears everything. `auto`: only what is in doubt."""
     phone_set: PhoneSet | None = None

@@ -88,9 +88,8 @@ class Acoustics:
         self._passes_done += 1
 
     def _open(self, rate: int) -> Recording:
-        upload, limits = self.upload, self.limits
-        upload.audio.seek(0)
-        return Recording(upload.audio, rate, upload.request.channel, limits.max_audio_seconds)
+        request = self.upload.request
+        return Recording(self.upload.audio, rate, request.channel, self.limits.max_audio_seconds, track=request.track)
 
 
 class ExcerptEmissions:
