@@ -6,7 +6,7 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 from pydantic import BaseModel
-from pydantic.json_schema import models_json_schema
+from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from alignd.api.routes import ROUTES, JobRoute
 from alignd.errors import PROBLEM_TYPE
@@ -47,13 +47,22 @@ _EVENTS = (
 )
 
 
+class _ReleasedNames(GenerateJsonSchema):
+    """Generated clients name their classes after the schemas, so a schema keeps the name that it was released with."""
+
+    def normalize_name(self, name: str) -> str:
+        return super().normalize_name({"AudioWord": "Word"}.get(name, name))
+
+
 def document(app: FastAPI) -> Json:
     described = get_openapi(title=app.title, version=app.version, description=app.description, routes=app.routes)
     models: list[type[BaseModel]] = [Problem, *(model for route in ROUTES for model in (route.request, route.result))]
     for model in models:
         model.model_rebuild()
     references, definitions = models_json_schema(
-        [(model, "validation") for model in models], ref_template="#/components/schemas/{model}"
+        [(model, "validation") for model in models],
+        ref_template="#/components/schemas/{model}",
+        schema_generator=_ReleasedNames,
     )
     schemas = {model: reference for (model, _), reference in references.items()}
     described["components"]["schemas"].update(definitions["$defs"])
