@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 NATIVE := $(shell find csrc tests -name '*.h' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: run test test-slow lint format bench bench-wer gpu-check image-check
+.PHONY: run test test-builds test-slow lint format bench bench-wer gpu-check image-check
 
 run: .venv/installed
 	$(BIN)/alignd serve $(ARGS)
@@ -10,6 +10,9 @@ run: .venv/installed
 # Test files run side by side, so threads that wait must not spin.
 test: .venv/installed
 	OMP_WAIT_POLICY=passive $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+test-builds: .venv/installed
+	OMP_WAIT_POLICY=passive $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile -m 'builds and not slow' $(ARGS)
 
 test-slow: .venv/installed .venv-bench/installed
 	$(BIN)/pytest -m slow $(ARGS)

@@ -12,6 +12,8 @@ import alignd_ops as ops
 from alignd_ops import ragged
 from tests.ops import cases
 
+pytestmark = pytest.mark.builds
+
 OP_TESTS = ["viterbi", "forward_sum", "occupancies", "inspect", "forced_align", "ctc_loss", "bad_input"]
 OP_TESTS += ["edit_tokens", "edit_rows", "automata", "returnn_ctc", "custom_ctc", "golden"]
 HEAVY = "more_cells or float16_gives or every_half_precision or many_segments or vector_widths or finite_mask"

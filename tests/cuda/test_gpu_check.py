@@ -22,6 +22,7 @@ def write_sanitizer(folder, body):
     return f"{folder}:{os.environ['PATH']}"
 
 
+@pytest.mark.builds
 def test_the_dry_run_needs_only_torch_numpy_and_pytest(tmp_path):
     for name in ABSENT:
         (tmp_path / f"{name}.py").write_text(f"raise ModuleNotFoundError(name={name!r})")
@@ -39,6 +40,7 @@ def test_the_dry_run_needs_only_torch_numpy_and_pytest(tmp_path):
     assert all(float(row[5].removesuffix("x")) > 0 for row in rows)
 
 
+@pytest.mark.builds
 def test_the_dry_run_of_the_aligner_checks_and_times_it(monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["gpu_aligner", "--dry-run"])
     gpu_aligner.main()

@@ -16,6 +16,8 @@ from alignd_ops.jit import cuda, cuda_targets, toolchain
 from alignd_ops.jit.sources import source_files
 from tests.cuda import emulator
 
+pytestmark = pytest.mark.builds
+
 ROOT = Path(__file__).parents[2]
 BUILD_AND_LOAD = """
 import json, torch

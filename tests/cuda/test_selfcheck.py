@@ -25,6 +25,7 @@ class Tampered:
         return run
 
 
+@pytest.mark.builds
 def test_it_passes_and_runs_every_variant_of_every_kernel(emulated):
     self_check("cpu", kernels=emulated.ops)
     assert emulator.variants_by_kernel(emulated.take_launches()) == emulator.EVERY_VARIANT
@@ -57,6 +58,7 @@ def test_one_wrong_value_is_found_and_named(op, result, change, name):
         self_check("cpu", kernels=Tampered(op, result, change))
 
 
+@pytest.mark.builds
 def test_a_cuda_error_is_passed_on(emulated):
     emulated.inject(700)
     with pytest.raises(RuntimeError, match=r"^CUDA error"):

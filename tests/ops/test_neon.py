@@ -13,10 +13,13 @@ from tests.ops import cases, oracles
 
 COMPILER, EMULATOR = "aarch64-linux-gnu-g++", "qemu-aarch64"
 
-pytestmark = pytest.mark.skipif(
-    not (shutil.which(COMPILER) and shutil.which(EMULATOR)),
-    reason="needs `apt install qemu-user g++-aarch64-linux-gnu`",
-)
+pytestmark = [
+    pytest.mark.builds,
+    pytest.mark.skipif(
+        not (shutil.which(COMPILER) and shutil.which(EMULATOR)),
+        reason="needs `apt install qemu-user g++-aarch64-linux-gnu`",
+    ),
+]
 
 
 @pytest.fixture(scope="module")
