@@ -102,7 +102,9 @@ def _search(
             blank,
             first_looping=first_looping,
             stop=stop_flag(),
-            parts_repeats=text.prices.parts_repeats, exact_cells=text.prices.exact_cells, pace=text.prices.pace,,
+            parts_repeats=text.prices.parts_repeats,
+            exact_cells=text.prices.exact_cells,
+            pace=text.prices.pace,
         )
         score, result = best.score, (best.exact, best.edges.long().numpy(), best.spans.long().numpy() - 1)
     if not math.isfinite(score):
