@@ -1,6 +1,7 @@
 """The page, in headless Chromium against real servers."""
 
 import json
+import re
 import shutil
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.service.harness import PATIENCE, Server
-from tests.service.sounds import RATE, SAMPLE, SAMPLE_WAV, encode
+from tests.service.sounds import RATE, SAMPLE, SAMPLE_TEXT, SAMPLE_WAV, encode
 
 HTML = '<img src=x onerror="alert(1)"> <script>alert(2)</script>'
 # The audio lacks the second line, and the text lacks the audio's last words.
@@ -20,8 +21,17 @@ DROP = """([selector, files]) => {
 }"""
 # The share of columns in which the wave reaches well above its middle line.
 LOUD_COLUMNS = """canvas => {
-    const {data} = canvas.getContext("2d").getImageData(0, canvas.height * 0.42, canvas.width, 1);
+    const {data} = canvas.getContext("2d").getImageData(0, canvas.height * 0.48, canvas.width, 1);
     return data.filter((value, index) => index % 4 == 3 && value > 200).length / canvas.width;
+}"""
+# The labels of the next frame that are in the lane of phones.
+PHONE_LABELS = """async canvas => {
+    const labels = [];
+    canvas.getContext("2d").fillText = (text, x, y) => y > 28 && y < 50 && labels.push(text);
+    document.getElementById("scroll").dispatchEvent(new Event("input"));
+    await new Promise(requestAnimationFrame);
+    delete canvas.getContext("2d").fillText;
+    return labels;
 }"""
 
 expect.set_options(timeout=PATIENCE * 100)
@@ -33,6 +43,12 @@ def browser():
         pytest.skip("the page is tested in Chromium, which is not on PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture(scope="module")
+def phone_server():
+    with Server("--model", "alignd-phones", "--workers", "1") as running:
+        yield running
 
 
 @pytest.fixture
@@ -73,6 +89,16 @@ def wait_for_waveform(page):
     assert 0.2 < page.locator("#waveform").evaluate(LOUD_COLUMNS) < 0.95
 
 
+def played(page, click):
+    """Where the player started and stopped after a click."""
+    page.locator("audio").evaluate("""audio => {
+        audio.addEventListener("seeking", () => (window.from = audio.currentTime), {once: true});
+        window.stopped = new Promise(done => (audio.onpause = () => done([from, audio.currentTime])));
+    }""")
+    click()
+    return page.evaluate("stopped")
+
+
 def fits_a_phone(page):
     page.set_viewport_size({"width": 340, "height": 700})
     return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
@@ -96,10 +122,8 @@ def test_aligning_hearing_and_downloading(page, listener):
         name, content = downloaded(page, label)
         assert name.lower() == f"talk.{label.lower()}" and phrase in content and "station" in content
 
-    page.evaluate("window.stopped = new Promise(done => document.querySelector('audio').onpause = done); 0")
-    words.last.click()
-    page.evaluate("stopped.then(() => 0)")
-    start, end = page.locator("audio").evaluate("audio => [audio.played.start(0), audio.played.end(0)]")
+    page.get_by_role("button", name="Zoom out").click()
+    start, end = played(page, words.last.click)
     assert start == pytest.approx(station["start"], abs=0.01) and station["end"] - 0.01 <= end
     assert not page.locator("audio").evaluate("audio => audio.ended")
 
@@ -111,6 +135,123 @@ def test_aligning_hearing_and_downloading(page, listener):
     page.locator("#waveform").click(position={"x": box["width"] * middle, "y": 100})
     expect(page.locator("#chosen")).to_contain_text("“station”")
     assert fits_a_phone(page)
+
+
+def test_phones_are_drawn_listed_and_played(page, phone_server):
+    page.goto(phone_server.url)
+    align(page, SAMPLE_WAV, SAMPLE_TEXT.replace("station", "stayshen"))
+    wait_for_waveform(page)
+    expect(page.get_by_role("alert")).to_be_hidden()
+    expect(page.locator("#align-figures")).to_contain_text("heard by the large model0:00.0")
+    word = json.loads(downloaded(page, "JSON")[1])["words"][1]
+    assert [phone["phone"] for phone in word["phones"]] == ["W", "ER1", "D"]
+
+    page.get_by_role("button", name="word", exact=True).press("ArrowLeft")
+    page.get_by_role("button", name="Zoom in").click()
+    labels = " ".join(page.locator("#waveform").evaluate(PHONE_LABELS))
+    assert "W ER1 D" in labels and "T W EH1 L V" not in labels
+
+    # The view starts at or near 0, and the window over the overview says exactly where.
+    vowel, box = word["phones"][1], page.locator("#waveform").bounding_box()
+    left, width = page.locator("#window").evaluate("({style}) => [style.left, style.width].map(parseFloat)")
+    x = ((vowel["start"] + vowel["end"]) / 2 * RATE / len(SAMPLE) * 100 - left) / width * box["width"]
+    start, end = played(page, lambda: page.locator("#waveform").click(position={"x": x, "y": 40}))
+    assert start == pytest.approx(vowel["start"], abs=0.005) and end >= vowel["end"] - 0.005
+    expect(page.locator("#phones [aria-current=true] strong")).to_have_text("ER1")
+    for button, phone in zip(page.locator("#phones button").all(), word["phones"], strict=True):
+        score, time, length = map(float, re.findall(r"(?:score |0:|for )([\d.]+)", button.inner_text()))
+        assert score == pytest.approx(100 * phone["confidence"], abs=0.51)
+        assert (time, time + length / 1000) == pytest.approx((phone["start"], phone["end"]), abs=0.0011)
+    last = page.locator("#phones button").last
+    assert played(page, lambda: last.press("Enter"))[0] == pytest.approx(word["phones"][2]["start"], abs=0.005)
+    expect(last).to_be_focused()
+
+    expect(page.locator("#transcript .guessed")).to_have_text(["stayshen"])
+    page.locator("#transcript .guessed").click()
+    expect(page.locator("#chosen")).to_contain_text("guessed")
+    page.get_by_text("More options").click()
+    assert fits_a_phone(page)
+
+
+def test_the_ctm_has_words_with_phones_or_without(page, phone_server):
+    page.goto(phone_server.url)
+    align(page, SAMPLE_WAV, f"{SAMPLE_TEXT} —", name="my talk;1.wav")
+    assert '"phones"' in downloaded(page, "TextGrid")[1]
+    name, phones = downloaded(page, "Phone CTM")
+    assert name == "my talk;1.phones.ctm" and phones.split()[4] == "EH1"
+    ours = [line.split() for line in downloaded(page, "CTM")[1].splitlines()]
+
+    page.get_by_label("Time the phones too").uncheck()
+    page.get_by_role("button", name="Align").click()
+    assert '"phones"' not in downloaded(page, "TextGrid")[1] and not page.get_by_text("Phone CTM").count()
+    servers = [line.split() for line in downloaded(page, "CTM")[1].splitlines()]
+    assert [line[4] for line in servers] == SAMPLE_TEXT.split()
+    for our, its in zip(ours, servers, strict=True):
+        assert our[:2] + our[4:5] == its[:2] + its[4:5]
+        assert [float(our[n]) for n in (2, 3, 5)] == pytest.approx([float(its[n]) for n in (2, 3, 5)], abs=0.0021)
+    assert not page.locator("#waveform").evaluate(PHONE_LABELS)
+
+
+def test_the_options_of_phones(page, phone_server):
+    def phones_of(text):
+        page.get_by_role("button", name=text, exact=True).click()
+        return page.locator("#phones strong").all_text_contents()
+
+    clip = encode(SAMPLE[:14400])
+    page.goto(phone_server.url)
+    page.evaluate(DROP, ["#text-source", [["my.DICT", list("word W AO1 D\r\n".encode("utf-16"))]]])
+    page.get_by_label("Effort").select_option("fast")
+    page.get_by_label("Phone symbols").select_option("IPA")
+    align(page, clip, "Every word")
+    assert phones_of("word") == ["w", "ɔ", "d"]
+    assert json.loads(downloaded(page, "JSON")[1])["effort"]["asked"] == "fast"
+
+    page.get_by_role("button", name="Remove").click()
+    page.get_by_role("textbox", name="Dictionary").fill("word W <b>ER1</b> 7?")
+    align(page, clip, "Every word")
+    expect(page.get_by_role("alert")).to_contain_text("line 1")
+    page.get_by_role("textbox", name="Dictionary").fill("")
+    page.get_by_label("The words are written in IPA").check()
+    align(page, clip, "ɛvɹi wɜːd")
+    assert phones_of("wɜːd") == ["w", "ɜː", "d"]
+
+    page.get_by_label("Audio track").fill("1")
+    align(page, clip, "ɛvɹi wɜːd")
+    expect(page.get_by_role("alert")).to_contain_text("track")
+
+
+def test_phones_are_text_and_coloured_by_their_scores(page, phone_server):
+    """No dictionary gets such symbols past the server, so the reply is made up."""
+    scores = {"<b>a</b>": 0.8, "&amp;": 0.5, "<img src=x>": 0.49}
+    phones = [
+        {"phone": phone, "start": n / 4, "end": (n + 1) / 4, "confidence": score}
+        for n, (phone, score) in enumerate(scores.items())
+    ]
+    reply = phone_server.align(encode(SAMPLE[:14400]), "Every word")
+    reply["words"][0] |= {"start": 0, "end": 0.75, "phones": phones}
+    reply["words"][1] |= {"start": 0.75, "phones": []}
+    reply["effort"]["thorough_seconds"] = 0.4
+    page.route("**/v1/align/audio", lambda route: route.fulfill(json=reply))
+    page.goto(phone_server.url)
+    align(page, encode(SAMPLE[:14400]), "Every word")
+    page.get_by_role("button", name="Every").click()
+    expect(page.locator("#phones strong")).to_have_text(list(scores))
+    expect(page.locator("#phones button")).to_have_class(["sure", "unsure", "doubtful"])
+    expect(page.locator("#align-figures")).to_contain_text("heard by the large model0:00.4")
+    assert page.locator("#waveform").evaluate(PHONE_LABELS) == list(scores)
+    pixel = "(canvas, x) => [...canvas.getContext('2d').getImageData(canvas.width * x / 0.9, 31, 1, 1).data]"
+    green, amber, red = (page.locator("#waveform").evaluate(pixel, phone["start"] + 0.03) for phone in phones)
+    assert green[0] < amber[0] < red[0] and not page.locator("#aligned :is(img, b)").count()
+
+
+def test_languages_are_offered_and_the_phone_model_is_enough(page, phone_server):
+    languages = [{"tag": "es", "name": "Spanish", "available": True}, {"tag": "th", "name": "Thai", "available": False}]
+    info = phone_server.info() | {"languages": languages, "models": [{"name": "large", "state": "failed"}]}
+    page.route("**/v1/info", lambda route: route.fulfill(json=info))
+    page.goto(phone_server.url)
+    expect(page.get_by_label("Language")).to_have_attribute("placeholder", "detect")
+    offered = page.get_by_label("Language").evaluate("input => [...input.list.options].map(o => [o.value, o.label])")
+    assert offered == [["es", "Spanish"]] and page.get_by_role("alert").is_hidden()
 
 
 def test_dropped_files_errors_and_cancelling(page, listener):
@@ -162,6 +303,10 @@ def hour_long_result():
             "end": n * 0.36 + 0.3,
             "confidence": 0.4 if n == 9000 else 1,
             "status": "aligned",
+            "phones": [
+                {"phone": "AH0", "start": n * 0.36 + at, "end": n * 0.36 + at + 0.1, "confidence": 1}
+                for at in (0, 0.1, 0.2)
+            ],
         }
         for n in range(10_000)
     ]

@@ -1,10 +1,8 @@
 // A result as marks: its words and its unmatched speech, each with a kind that chooses its look.
 import { clock, percent } from "./dom.js";
 
-function kindOf(word) {
-  if (word.status !== "aligned") return word.status;
-  return word.confidence >= 0.8 ? "sure" : word.confidence >= 0.5 ? "unsure" : "doubtful";
-}
+export const gradeOf = ({ confidence }) => (confidence >= 0.8 ? "sure" : confidence >= 0.5 ? "unsure" : "doubtful");
+const kindOf = (word) => (word.status === "aligned" ? gradeOf(word) : word.status);
 
 // In reading order. Each has its `line`, and `at`: its start or, if it has none, where it would have been.
 export function marksOf({ words, segments, unmatched }) {
@@ -36,7 +34,7 @@ export function marksOf({ words, segments, unmatched }) {
 
 export const isDoubt = (mark) => mark.kind !== "sure" && mark.kind !== "silent";
 
-// Of marks that have times, the first that ends after `time`.
+// Of marks that have times, or of a word's phones, the first that ends after `time`.
 export function firstAfter(timed, time) {
   let [low, high] = [0, timed.length];
   while (low < high) {
@@ -64,6 +62,7 @@ export function describe(mark) {
     mark.spoken && `read as “${mark.spoken}”`,
     mark.start !== null && `${clock(mark.start, 2)} to ${clock(mark.end, 2)}`,
     verdicts[mark.kind] ?? `confidence ${percent(mark.confidence)}`,
+    mark.guessed && "its pronunciation is guessed from its spelling",
   ];
   return parts.filter(Boolean).join(" · ");
 }

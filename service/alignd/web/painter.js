@@ -1,6 +1,6 @@
 // Paints one stretch of a recording on a canvas. The work grows with what is in view, not with the recording.
 import { clock } from "./dom.js";
-import { firstAfter } from "./marks.js";
+import { firstAfter, gradeOf } from "./marks.js";
 import { PEAKS_PER_SECOND } from "./peaks.js";
 
 const TICK_SECONDS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200];
@@ -46,17 +46,35 @@ export class Painter {
     }
   }
 
+  // Each of `timed` that is in view and at least a pixel wide, with its left edge and its width.
+  *visible(timed, gap) {
+    for (let index = firstAfter(timed, this.start); timed[index]?.start < this.start + this.span; index++) {
+      const left = Math.max(this.x(timed[index].start), 0);
+      const width = Math.min(this.x(timed[index].end), this.width) - left - gap;
+      if (width >= 1) yield [timed[index], left, width];
+    }
+  }
+
   words(timed, current, labelHeight, bottom) {
     this.pen.font = `500 13px ${this.family}`;
     this.pen.textAlign = "center";
-    for (let index = firstAfter(timed, this.start); timed[index]?.start < this.start + this.span; index++) {
-      const mark = timed[index];
-      const left = Math.max(this.x(mark.start), 0);
-      const width = Math.min(this.x(mark.end), this.width) - left - 1.5;
-      if (width < 1) continue;
+    for (const [mark, left, width] of this.visible(timed, 1.5)) {
       this.box(mark.kind, left, 0, width, bottom, mark === current ? 0.22 : 0.07);
       this.box(mark.kind, left, 0, width, labelHeight, 0.14);
       if (width > 8) this.label(mark.text, left + width / 2, labelHeight / 2, width - 2);
+    }
+  }
+
+  // A lane of `height` from `top`. The current phone is shaded down to `bottom`, and guessed phones are in italics.
+  phones(timed, current, top, height, bottom) {
+    this.pen.textAlign = "center";
+    for (const [mark] of this.visible(timed, 1.5)) {
+      this.pen.font = `${mark.guessed ? "italic " : ""}11px ${this.family}`;
+      for (const [phone, left, width] of this.visible(mark.phones ?? [], 1)) {
+        this.box(gradeOf(phone), left, top, width, height, 0.26);
+        if (phone === current) this.box(gradeOf(phone), left, top, width, bottom - top, 0.22);
+        if (width > 5) this.label(phone.phone, left + width / 2, top + height / 2, width - 1);
+      }
     }
   }
 

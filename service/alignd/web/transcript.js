@@ -35,6 +35,7 @@ export class Transcript {
       }
       const properties = { className: `word ${mark.kind}`, role: "button", tabIndex: index ? -1 : 0, mark };
       Object.assign(mark, { index, node: element("span", properties, [mark.text]) });
+      if (mark.guessed) mark.node.classList.add("guessed");
       words.append(mark.node);
     }
     this.box.replaceChildren(rows);

@@ -2,14 +2,16 @@
 import { byId } from "./dom.js";
 import { describe, isDoubt, markAt, marksOf } from "./marks.js";
 import { readPeaks } from "./peaks.js";
+import { PhoneList } from "./phones.js";
 import { Transcript } from "./transcript.js";
 import { Waveform } from "./waveform.js";
 
 export class Viewer {
   audio = document.querySelector("audio");
   transcript = new Transcript((mark, plays) => this.choose(mark, plays));
-  waveform = new Waveform((time) => this.pick(time));
-  // The mark that is being played by itself, or was last.
+  phones = new PhoneList((mark, phone) => this.choose(mark, true, phone));
+  waveform = new Waveform((time, isOnPhones) => this.pick(time, isOnPhones));
+  // The mark, or the phone of it, that is being played by itself, or was last.
   solo = null;
 
   // `onNotice` gets what the browser could not do.
@@ -37,9 +39,10 @@ export class Viewer {
     URL.revokeObjectURL(this.audio.src);
     this.audio.src = URL.createObjectURL(file);
     this.transcript.show(marks);
+    this.phones.show(null);
     this.waveform.show(marks, timed, result.duration);
     byId("next-doubt").disabled = !this.doubts.length;
-    byId("chosen").textContent = "Click a word to hear it.";
+    byId("chosen").textContent = `Click a word${this.waveform.phoneHeight ? " or a phone" : ""} to hear it.`;
     this.waveform.canvas.ariaBusy = "true";
     const peaks = await readPeaks(file, result.duration).catch(() => null);
     if (timed !== this.timed) return;
@@ -48,20 +51,22 @@ export class Viewer {
     else this.onNotice("This browser cannot draw the waveform of a file of this kind and length.");
   }
 
-  choose(mark, plays) {
-    this.solo = { mark, isPlaying: plays && mark.start !== null };
+  choose(mark, plays, phone = null) {
+    const [start, end] = phone ? [phone.start, phone.end] : [mark.at, mark.end];
+    this.solo = { mark, phone, end, rest: start, isPlaying: plays && mark.start !== null };
     this.transcript.highlight(mark);
-    this.waveform.follow(mark.at, mark);
+    this.phones.show(mark, phone);
+    this.waveform.follow(start, mark, phone);
     byId("chosen").textContent = describe(mark);
-    this.audio.currentTime = mark.at;
+    this.audio.currentTime = start;
     // It is refused when another click cuts it short, or when `onerror` has already said why.
     if (this.solo.isPlaying) this.audio.play().catch(() => {});
     else this.audio.pause();
   }
 
-  pick(time) {
+  pick(time, isOnPhones) {
     const mark = markAt(this.timed, time);
-    if (mark) return this.choose(mark, true);
+    if (mark) return this.choose(mark, true, isOnPhones ? markAt(mark.phones ?? [], time) : null);
     this.solo = null;
     this.audio.currentTime = time;
   }
@@ -70,13 +75,13 @@ export class Viewer {
     const { audio, solo } = this;
     const time = audio.currentTime;
     if (solo?.isPlaying) {
-      if (time >= solo.mark.end) audio.pause();
+      if (time >= solo.end) audio.pause();
       solo.isPlaying = !audio.paused;
       solo.rest = time;
-      return this.waveform.follow(Math.min(time, solo.mark.end), solo.mark);
+      return this.waveform.follow(Math.min(time, solo.end), solo.mark, solo.phone);
     }
     // The chosen word stays so until the player is started or moved.
-    if (solo && audio.paused && Math.abs(time - (solo.rest ?? solo.mark.at)) < 0.1) return;
+    if (solo && audio.paused && Math.abs(time - solo.rest) < 0.1) return;
     this.solo = null;
     const mark = markAt(this.timed, time);
     if (mark) this.transcript.highlight(mark);

@@ -3,8 +3,9 @@ import { byId, clock } from "./dom.js";
 import { isDoubt } from "./marks.js";
 import { Painter } from "./painter.js";
 
-const [LABEL_HEIGHT, RULER_HEIGHT] = [28, 22];
-const PIXELS_PER_SECOND = 110;
+const [LABEL_HEIGHT, PHONE_HEIGHT, RULER_HEIGHT] = [28, 22, 22];
+// The first view is close enough to read most labels.
+const PIXELS_PER_SECOND = { words: 110, phones: 260 };
 const SHORTEST_SPAN = 0.5;
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
@@ -13,10 +14,11 @@ export class Waveform {
   canvas = byId("waveform");
   duration = 0;
 
-  // `onPick` gets the time that was clicked.
+  // `onPick` gets the time that was clicked, and whether that was in the lane of phones.
   constructor(onPick) {
     const { canvas } = this;
     const timeAt = (event) => this.start + (event.offsetX / canvas.clientWidth) * this.span;
+    const isOnPhones = ({ offsetY }) => offsetY >= LABEL_HEIGHT && offsetY < LABEL_HEIGHT + this.phoneHeight;
     let grip = null;
     canvas.onpointerdown = (event) => {
       grip = { x: event.clientX, start: this.start, moved: false };
@@ -26,7 +28,7 @@ export class Waveform {
       if (!grip || !(grip.moved ||= Math.abs(event.clientX - grip.x) > 4)) return;
       this.view(grip.start - ((event.clientX - grip.x) / canvas.clientWidth) * this.span);
     };
-    canvas.onpointerup = (event) => grip && !grip.moved && onPick(timeAt(event));
+    canvas.onpointerup = (event) => grip && !grip.moved && onPick(timeAt(event), isOnPhones(event));
     canvas.onlostpointercapture = () => (grip = null);
     canvas.onwheel = (event) => {
       const sideways = event.shiftKey ? event.deltaX || event.deltaY : event.deltaX;
@@ -51,8 +53,10 @@ export class Waveform {
   show(marks, timed, duration) {
     const pins = [...new Set(marks.filter((mark) => mark.kind === "missing").map((mark) => mark.at))];
     Object.assign(this, { timed, pins, duration, peaks: [], current: null, playhead: 0, isOverviewStale: true });
+    const hasPhones = timed.some((mark) => mark.phones?.length);
+    this.phoneHeight = hasPhones ? PHONE_HEIGHT : 0;
     byId("scroll").max = duration;
-    this.view(0, (this.canvas.clientWidth || innerWidth) / PIXELS_PER_SECOND);
+    this.view(0, (this.canvas.clientWidth || innerWidth) / PIXELS_PER_SECOND[hasPhones ? "phones" : "words"]);
   }
 
   setPeaks(peaks) {
@@ -61,13 +65,17 @@ export class Waveform {
   }
 
   // Moves the playhead, and turns the page if it is out of view.
-  follow(time, current) {
-    Object.assign(this, { playhead: time, current });
-    const isInView = time >= this.start && time <= this.start + this.span;
-    this.view(isInView ? this.start : time - this.span / 10);
+  follow(time, current, currentPhone) {
+    Object.assign(this, { playhead: time, current, currentPhone });
+    this.view(this.isInView(time) ? this.start : time - this.span / 10);
   }
 
-  zoom(factor, anchor = this.start + this.span / 2) {
+  isInView(time) {
+    return time >= this.start && time <= this.start + this.span;
+  }
+
+  // By default it closes in on the current word, if that is in view.
+  zoom(factor, anchor = this.isInView(this.current?.at) ? this.current.at : this.start + this.span / 2) {
     const span = clamp(this.span * factor, SHORTEST_SPAN, this.duration);
     this.view(anchor - ((anchor - this.start) * span) / this.span, span);
   }
@@ -91,7 +99,9 @@ export class Waveform {
     const painter = new Painter(this.canvas, start, span);
     const bottom = painter.height - RULER_HEIGHT;
     painter.words(timed, this.current, LABEL_HEIGHT, bottom);
-    painter.wave(peaks, timed, LABEL_HEIGHT + 6, bottom - LABEL_HEIGHT - 12);
+    painter.phones(timed, this.currentPhone, LABEL_HEIGHT + 1, PHONE_HEIGHT - 1, bottom);
+    const top = LABEL_HEIGHT + this.phoneHeight;
+    painter.wave(peaks, timed, top + 6, bottom - top - 12);
     painter.pins(this.pins, bottom);
     painter.ruler(bottom);
     if (this.playhead) painter.box("accent", painter.x(this.playhead) - 1, 0, 2, bottom);
