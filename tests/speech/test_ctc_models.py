@@ -10,8 +10,9 @@ from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 from tokenizers.models import BPE
 
+from alignd import Aligner
 from alignd.device import Device
-from alignd.errors import Invalid, Unavailable
+from alignd.errors import ApiError, Invalid, Unavailable
 from alignd.speech.models.ctc import CtcModel
 from alignd.speech.models.languages import closest_code
 from alignd.speech.text.vocabulary import Vocabulary
@@ -41,13 +42,6 @@ def test_every_architecture(tmp_path, kind):
         torch.testing.assert_close(logits, model.emissions([clip])[0], atol=1e-4, rtol=1e-4)
     with pytest.raises(Invalid, match=f"needs at least {model.fewest_samples}"):
         model.emissions([noise(model.fewest_samples - 1)])
-
-
-def test_a_tenth_of_a_second_is_too_short_for_lasr(tmp_path):
-    model = load(save(tmp_path, random_network("lasr_ctc")))
-    with pytest.raises(Invalid, match="1600 samples") as refused:
-        model.emissions([noise(1600)])
-    assert refused.value.status == 422 and model.fewest_samples < 3200
 
 
 def test_pieces_from_a_fast_tokenizer(tmp_path):
@@ -192,3 +186,23 @@ def test_a_clip_that_overflows_float16_is_redone_in_float32(tmp_path, kind):
 
 def test_a_network_without_int8_says_that_it_runs_in_float32(tmp_path):
     assert load(save(tmp_path, random_network("wavlm")), "int8").dtype == torch.float32
+
+
+def test_a_clip_that_is_too_short_is_the_callers_error(tmp_path):
+    aligner = Aligner(save(tmp_path, random_network("lasr_ctc")), "cpu")
+    with pytest.raises(ApiError, match="1600 samples") as refused:
+        aligner.align(noise(1600), "a", sample_rate=16000)
+    assert refused.value.status == 422
+    assert aligner.align(noise(3200), "a", sample_rate=16000, strict=True).words[0].status == "aligned"
+
+
+def test_a_request_is_spelt_with_the_tokens_of_its_language(tmp_path):
+    settings = {"adapter_attn_dim": 4, "do_stable_layer_norm": True, "feat_extract_norm": "layer"}
+    name = save(
+        tmp_path, random_network(**settings), {"eng": LETTERS, "rus": ["<pad>", "|", "д", "а"]}, target_lang="eng"
+    )
+    save_file(random_network(classes=4, **settings)._get_adapters(), tmp_path / "adapter.rus.safetensors")
+    options = {"sample_rate": 16000, "strict": True, "include": ["recognition"]}
+    result = Aligner(name, "cpu").align(noise(16_000), "да", language="ru", **options)
+    assert result.words[0].status == "aligned" and set(result.recognition.text) <= set("да ")
+    assert "language_mismatch" not in {warning.code for warning in result.warnings}

@@ -85,7 +85,7 @@ def test_in_int8_a_long_clip_attends_only_to_what_is_near(tmp_path):
     other = np.r_[clip[:300_000], clip[300_000:][::-1]]
     first, second = CtcModel(name, Device(), "int8").emissions([clip, other])
     assert relative_error(first, reference_logits(network, clip)) < 0.1
-    assert torch.equal(first[:250], second[:250]) and not torch.equal(first[750:800], second[750:800])
+    assert torch.equal(first[:200], second[:200]) and not torch.equal(first[800:850], second[800:850])
     (whole,) = CtcModel(name, Device(), "float32").emissions([clip])
     torch.testing.assert_close(whole, reference_logits(network, clip), atol=1e-4, rtol=1e-4)
 

@@ -25,8 +25,8 @@ _TRUNKS = {"wav2vec2": "wav2vec2", "hubert": "hubert", "unispeech": "unispeech",
 _NEEDED = {"conv_stride", "feat_extract_norm", "num_attention_heads", "num_hidden_layers", "layer_norm_eps"}
 _ADAPTER_EPSILON, _SAMPLES_EPSILON = 1e-5, 1e-7
 # Beside int8 products, attention over a whole window would take a quarter of the time, and more with VNNI. So in a long
-# clip each run of 5 s attends to itself and 2.5 s on each side, as if the windows were shorter.
-_QUERY_FRAMES, _CONTEXT_FRAMES = 250, 125
+# clip each run of 4 s attends to itself and 1.5 s on each side, as if the windows were shorter.
+_QUERY_FRAMES, _CONTEXT_FRAMES = 200, 75
 
 
 def is_wav2vec2(config: Mapping[str, Any]) -> bool:

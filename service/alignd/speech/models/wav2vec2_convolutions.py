@@ -69,7 +69,7 @@ class PositionalConvolution:
 
     def __init__(self, weights: Weights) -> None:
         names = ("weight_g", "weight_v")
-        if "weight_g" not in weights:
+        if not weights.has("weight_g"):
             names = ("parametrizations.weight.original0", "parametrizations.weight.original1")
         length, direction = (weights[name] for name in names)
         kernel = direction * (length / direction.square().sum((0, 1), keepdim=True).sqrt())

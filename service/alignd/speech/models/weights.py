@@ -17,16 +17,16 @@ class Weights:
     device: str
     prefix: str = ""
 
-    def __contains__(self, name: object) -> bool:
-        return f"{self.prefix}{name}" in self.tensors
+    def has(self, name: str) -> bool:
+        return self.prefix + name in self.tensors
 
     def __getitem__(self, name: str) -> Tensor:
-        if name not in self:
+        if not self.has(name):
             raise ValueError(f"it is not a trained CTC model: its weights lack {self.prefix}{name}")
         return self.tensors[self.prefix + name].to(self.device, torch.float32, copy=True)
 
     def optional(self, name: str) -> Tensor | None:
-        return self[name] if name in self else None
+        return self[name] if self.has(name) else None
 
     def under(self, module: str) -> "Weights":
         return replace(self, prefix=f"{self.prefix}{module}.")
