@@ -100,12 +100,31 @@ def measure(aligner: Aligner, clips: Sequence[Labelled], noise: str = "none", **
     return errors
 
 
+def score_correlation(aligner: Aligner, folder: Path, **options: object) -> float:
+    """Pearson's r of phone confidences and experts' scores. A phone of a word that was not found has confidence 0."""
+    ours, theirs = [], []
+    for row in map(json.loads, (folder / "labels.jsonl").read_text().splitlines()):
+        dictionary = "\n".join(f"{word['text']} {' '.join(word['phones'])}" for word in row["words"]).encode()
+        result = aligner.align(folder / row["audio"], row["text"], include=["phones"], dictionary=dictionary, **options)
+        for word, scored in zip(result.words, row["words"], strict=True):
+            # A word that a sentence has twice, with other phones, may have been given the other ones.
+            if len(scores := [phone.confidence for phone in word.phones or ()]) in (0, len(scored["phones"])):
+                ours += scores or [0.0] * len(scored["phones"])
+                theirs += scored["phones-accuracy"]
+    return float(np.corrcoef(ours, theirs)[0, 1])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("paths", nargs="+", type=Path)
     parser.add_argument("--effort", nargs="+", default=["fast", "auto"])
     parser.add_argument("--noise", nargs="+", choices=NOISES, default=["none"])
+    parser.add_argument("--scores", action="store_true", help="the labels are speechocean762's pronunciation scores")
     arguments = parser.parse_args()
+    if arguments.scores:
+        for effort in arguments.effort:
+            print(f"{effort}: r = {score_correlation(Aligner(), arguments.paths[0], effort=effort):.3f}")
+        return
     aligner, clips = Aligner(), list(read_labelled(arguments.paths))
     for effort in arguments.effort:
         for noise in arguments.noise:

@@ -17,7 +17,7 @@ from alignd.schemas.service import Info
 from alignd.tasks.warm_up import check_known_answers
 from alignd_ops import jit
 from tests.service.harness import Server, alignd, environment, is_running, refusal, result
-from tests.service.sounds import SAMPLE_WAV
+from tests.service.sounds import SAMPLE_TEXT, SAMPLE_WAV
 
 
 def test_info(server):
@@ -67,8 +67,13 @@ def test_the_rest_serves_if_the_default_model_cannot_be_loaded(tmp_path):
         assert "retry-after" in early.headers
         server.wait_for_log("ready on")
         assert server.ok("wer", {"reference": "a", "hypothesis": "b"})["errors"] == 1
-        detail = refusal(server.post_audio(SAMPLE_WAV, "a"), 503, "model_unavailable", "wav2vec2-base-960h")["detail"]
-        assert str(tmp_path) not in detail
+        alone = server.align(SAMPLE_WAV, SAMPLE_TEXT, effort="thorough")
+        (warning,) = alone["warnings"]
+        assert (alone["model"], alone["effort"]["thorough_seconds"]) == ("alignd-phones", 0) and alone[
+            "confidence"
+        ] > 0.9
+        assert warning["code"] == "model_unavailable" and "wav2vec2-base-960h" in warning["detail"]
+        assert str(tmp_path) not in warning["detail"]
         assert server.info()["models"][0]["state"] == "failed"
 
 

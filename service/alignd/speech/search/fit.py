@@ -1,8 +1,12 @@
 """Measures how well timed phones fit the sound. The measures are the inputs of `models/confidence.py`."""
 
+from functools import cached_property
+
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional
 
 from alignd.speech.models.confidence import Values
 from alignd.speech.models.phone_model import phone_scores
@@ -30,8 +34,18 @@ class Fit:
         self._firsts, self._counts = np.array(firsts), np.diff([*firsts, len(labels)])
         self._rates = np.sqrt(self._losses / self._frames)
 
+    @cached_property
+    def _margins(self) -> tuple[Values, Values]:
+        """How far each phone's frames prefer it to the likeliest other phone, and how far they are from silence."""
+        places, labels = np.arange(len(self._labels)), np.minimum(self._labels, len(PHONES) - 1)
+        sums = functional.pad(phone_scores(self._scores), (0, 0, 1, 0)).cumsum(0, dtype=torch.float64).numpy()
+        means = (sums[self._spans[:, 1]] - sums[self._spans[:, 0]]) / self._frames[:, None]
+        own, means[places, labels] = means[places, labels], -np.inf
+        return np.arcsinh(own - means.max(1)), np.sqrt(np.maximum(-means[:, -1], 0))
+
     def of_words(self) -> Values:
         firsts, counts, losses, rates = self._firsts, self._counts, self._losses, self._rates
+        margins, _ = self._margins
         lasts, frames, total = firsts + counts - 1, self._by_word(self._frames), self._by_word(losses)
         # What a pause beside the word loses is speech that the word left over.
         pause = np.append(0, -self._scores.numpy()[:, SILENCE].cumsum(dtype=np.float64))
@@ -47,6 +61,10 @@ class Fit:
                 np.maximum.reduceat(rates, firsts),
                 np.minimum.reduceat(rates, firsts),
                 np.log1p(np.maximum.reduceat(losses, firsts)),
+                self._by_word(margins) / counts,
+                np.minimum.reduceat(margins, firsts),
+                np.maximum.reduceat(margins, firsts),
+                self._by_word(consonants) / counts,
                 np.log(counts),
                 np.log(frames / counts),
                 np.log(np.maximum.reduceat(self._frames, firsts)),
@@ -61,20 +79,13 @@ class Fit:
         )
 
     def of_phones(self) -> Values:
-        rates, spans, places = self._rates, self._spans, np.arange(len(self._labels))
-        labels = np.minimum(self._labels, len(PHONES) - 1)
-        sums = np.zeros((len(self._scores) + 1, len(PHONES) + 1))
-        np.cumsum(phone_scores(self._scores).numpy(), 0, out=sums[1:])
-        means = (sums[spans[:, 1]] - sums[spans[:, 0]]) / self._frames[:, None]
-        own, means[places, labels] = means[places, labels], -np.inf
-        margins = np.arcsinh(own - means.max(1))  # over the likeliest other phone
-        lengths = np.log(self._frames)
+        rates, (margins, from_silence), lengths = self._rates, self._margins, np.log(self._frames)
         return np.column_stack(
             [
                 rates,
                 np.log1p(self._losses),
                 margins,
-                np.sqrt(np.maximum(-means[:, -1], 0)),
+                from_silence,
                 lengths,
                 *_neighbours(rates),
                 *_neighbours(margins),
@@ -82,7 +93,7 @@ class Fit:
                 np.repeat(np.maximum.reduceat(rates, self._firsts), self._counts),
                 np.repeat(np.log(self._counts), self._counts),
                 *(_nearby_mean(each, _NEARBY_PHONES) for each in (rates, margins, lengths)),
-                np.eye(len(PHONES))[labels],
+                np.eye(len(PHONES) + 1)[self._labels, :-1],
             ]
         )
 

@@ -8,6 +8,7 @@ from 0 to 2, as speechocean762 has them. The phone network must not have been tr
 import argparse
 import io
 import json
+import random
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -34,14 +35,16 @@ from alignd.speech.models.phone_model import PhoneModel
 from alignd.speech.models.registry import Models
 from alignd.speech.search.alignment import TimedWord
 from alignd.speech.text.pronunciations import Lexicon
+from alignd.speech.text.pronunciations.phones import CONSONANTS, VOWELS
 from alignd.speech.text.script import read_script
 from alignd.speech.upload import read_upload
 
 _HIDDEN, _STEPS, _DECAY = 16, 400, 0.02
 # The share of words replaced in each damaged copy of a transcript.
-_DAMAGES = (0.1, 0.1, 0.1, 0.1, 0.1, 1.0)
+_DAMAGES = (0.1, 0.1, 0.1, 1.0)
 # How much all the wrong words weigh beside all the right ones. It sets where a confidence of 0.1 falls.
 _WRONG_WEIGHT = {"word": 0.6, "heard_word": 1.0}
+_NATIVE_RECORDINGS, _SWAPPED = 100, 0.1
 _NOISY_SHARE, _NOISE_DECIBELS = 0.3, (5, 20)
 
 
@@ -129,10 +132,8 @@ def _sounds(paths: Sequence[Path], rng: np.random.Generator) -> Iterator[Samples
         yield samples
 
 
-def _collect_words(collector: _Collector, folder: Path, most_heard: int) -> None:
+def _collect_words(collector: _Collector, paths: Sequence[Path], most_heard: int) -> None:
     rng, lexicon = np.random.default_rng(0), Lexicon()
-    paths = [path for path in sorted(folder.iterdir()) if path.suffix != ".txt"]
-    paths = [paths[place] for place in rng.permutation(len(paths))]
     texts = [path.with_suffix(".txt").read_text().lower().split() for path in paths]
     others = np.array([word for text in texts for word in text])
     for number, (samples, text) in enumerate(zip(_sounds(paths, rng), texts, strict=True)):
@@ -146,14 +147,35 @@ def _collect_words(collector: _Collector, folder: Path, most_heard: int) -> None
                 collector.collect(name, sound, words, targets, lexicon)
 
 
-def _collect_phones(collector: _Collector, listing: Path) -> None:
+def _collect_phones(
+    collector: _Collector, samples: Samples, phones: list[list[str]], targets: list[list[float]]
+) -> None:
+    """A word can have other phones each time it is said, so each is an entry of its own in the dictionary."""
+    names = [f"w{place}" for place in range(len(phones))]
+    lexicon = Lexicon("\n".join(f"{name} {' '.join(own)}" for name, own in zip(names, phones, strict=True)))
+    collector.collect("phone", collector.open(samples, include="phones"), names, targets, lexicon)
+
+
+def _collect_learners(collector: _Collector, listing: Path) -> None:
     for row in map(json.loads, listing.read_text().splitlines()):
-        # A word can have other phones each time it is said, so each is an entry of its own.
-        names = [f"w{place}" for place in range(len(row["words"]))]
-        entries = (f"{name} {' '.join(word['phones'])}" for name, word in zip(names, row["words"], strict=True))
         targets = [[score / 2 for score in word["phones-accuracy"]] for word in row["words"]]
-        sound = collector.open(_decode(listing.parent / row["audio"]), include="phones")
-        collector.collect("phone", sound, names, targets, Lexicon("\n".join(entries)))
+        phones = [word["phones"] for word in row["words"]]
+        _collect_phones(collector, _decode(listing.parent / row["audio"]), phones, targets)
+
+
+def _collect_natives(collector: _Collector, paths: Sequence[Path]) -> None:
+    """Their phones count as right, but for some that are swapped for another vowel or another consonant."""
+    rng, lexicon = np.random.default_rng(0), Lexicon()
+
+    def asked(phone: str) -> str:
+        return str(rng.choice(list(VOWELS if phone in VOWELS else CONSONANTS))) if rng.random() < _SWAPPED else phone
+
+    for path in paths:
+        if all(known := [lexicon.pronounce(word) for word in path.with_suffix(".txt").read_text().lower().split()]):
+            said = [[phone.unstressed for phone in pronunciations[0].phones] for pronunciations in known]
+            phones = [list(map(asked, word)) for word in said]
+            targets = [np.equal(*pair).astype(float).tolist() for pair in zip(said, phones, strict=True)]
+            _collect_phones(collector, _decode(path), phones, targets)
 
 
 def fit(features: Values, targets: Values, wrong_weight: float | None = None) -> Scorer:
@@ -179,11 +201,14 @@ def main() -> None:
     parser.add_argument("model", type=Path)
     parser.add_argument("--speech", type=Path, required=True)
     parser.add_argument("--scored", type=Path, required=True)
-    parser.add_argument("--most-heard", type=int, default=200, help="how many recordings the slow CTC model hears")
+    parser.add_argument("--most-heard", type=int, default=150, help="how many recordings the slow CTC model hears")
     arguments = parser.parse_args()
     collector = _Collector(arguments.model)
-    _collect_words(collector, arguments.speech, arguments.most_heard)
-    _collect_phones(collector, arguments.scored)
+    paths = [path for path in sorted(arguments.speech.iterdir()) if path.suffix != ".txt"]
+    random.Random(0).shuffle(paths)
+    _collect_words(collector, paths, arguments.most_heard)
+    _collect_natives(collector, paths[:_NATIVE_RECORDINGS])
+    _collect_learners(collector, arguments.scored)
     stored = {}
     for name, (features, targets) in collector.examples.items():
         scorer = fit(np.array(features), np.array(targets), _WRONG_WEIGHT.get(name))

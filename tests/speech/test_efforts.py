@@ -1,0 +1,177 @@
+"""Which model hears what under each effort, and what comes of a transcript that is wrong."""
+
+import numpy as np
+import pytest
+
+from alignd import Aligner, ApiError
+from alignd.settings import DEFAULT_MODEL, PHONE_MODEL
+from alignd.speech.audio.excerpts import Excerpts
+from alignd.speech.search.alignment import Alignment, TimedPhone, TimedWord, Unmatched
+from alignd.speech.search.doubts import Stretch, stretches_in_doubt, with_answers
+from alignd.speech.text.pronunciations.phones import ARPABET, PHONES
+from alignd.speech.text.transcript import read_transcript
+from tests.service.sounds import RATE, SAMPLE, SAMPLE_TEXT, SAMPLE_WAV, check_form, edges, encode
+from tests.speech import tiny_models
+
+CLIP = np.r_[SAMPLE, np.zeros(-len(SAMPLE) % 640, np.float32)]
+THRICE = encode(np.tile(CLIP, 3))
+
+
+@pytest.fixture(scope="module")
+def aligner():
+    return Aligner(device="cpu")
+
+
+def align(aligner, audio, text, **options):
+    return check_form(aligner.align(audio, text, **options).model_dump(exclude_unset=True))
+
+
+def codes(result):
+    return [warning["code"] for warning in result["warnings"]]
+
+
+@pytest.fixture(scope="module")
+def whole(aligner):
+    return align(aligner, THRICE, SAMPLE_TEXT * 3, effort="fast")
+
+
+def test_the_efforts_agree_and_say_what_they_spent(aligner):
+    fast, auto, thorough = (align(aligner, SAMPLE_WAV, SAMPLE_TEXT, effort=e) for e in ("fast", "auto", "Thorough"))
+    assert (fast["model"], auto["model"], thorough["model"]) == (PHONE_MODEL, DEFAULT_MODEL, DEFAULT_MODEL)
+    assert fast["effort"] == {"asked": "fast", "thorough_seconds": 0}
+    assert auto["effort"] == {"asked": "auto", "thorough_seconds": 0}
+    assert thorough["effort"] == {"asked": "thorough", "thorough_seconds": thorough["duration"]}
+    assert edges(fast).tolist() == edges(auto).tolist() and np.abs(edges(fast) - edges(thorough)).max() < 0.02
+    assert min(result["confidence"] for result in (fast, auto, thorough)) > 0.9
+    assert align(aligner, SAMPLE_WAV, SAMPLE_TEXT, model=PHONE_MODEL)["model"] == PHONE_MODEL
+
+
+@pytest.mark.parametrize("effort", ["fast", "auto"])
+def test_a_replaced_word_is_not_trusted(aligner, whole, effort):
+    text = SAMPLE_TEXT + SAMPLE_TEXT.replace("station", "doctor") + SAMPLE_TEXT
+    result = align(aligner, THRICE, text, effort=effort)
+    wrong = text.split().index("doctor")
+    assert [index for index, word in enumerate(result["words"]) if word["confidence"] < 0.1] == [wrong]
+    assert {"doubtful_words", "missing_words"} & set(codes(result))
+    assert (0 < result["effort"]["thorough_seconds"] < 4) == (effort == "auto")
+    far = np.r_[: wrong - 2, wrong + 3 : len(whole["words"])]
+    times = np.array([(result["words"][index]["start"], result["words"][index]["end"]) for index in far])
+    assert np.abs(times - edges(whole)[far]).max() < 0.02
+
+
+@pytest.mark.parametrize(("effort", "heard"), [("fast", "K AE"), ("auto", "BROADCAST")])
+def test_speech_that_the_text_lacks_is_unmatched(aligner, whole, effort, heard):
+    text = SAMPLE_TEXT + SAMPLE_TEXT.replace(" broadcast", "") + SAMPLE_TEXT
+    result = align(aligner, THRICE, text, effort=effort)
+    (speech,), left_out = result["unmatched"], whole["words"][16 + 13]
+    assert left_out["text"] == "broadcast" and heard in speech["heard"]
+    assert (speech["start"], speech["end"]) == pytest.approx((left_out["start"], left_out["end"]), abs=0.16)
+    assert codes(result) == ["unmatched_speech"] and result["effort"]["thorough_seconds"] < 4
+
+
+@pytest.mark.parametrize("effort", ["fast", "auto"])
+def test_text_that_nobody_says_is_missing(aligner, whole, effort):
+    text = SAMPLE_TEXT * 2 + "Nobody reads this sentence aloud.\n" + SAMPLE_TEXT
+    result = align(aligner, THRICE, text, effort=effort)
+    assert [index for index, word in enumerate(result["words"]) if word["status"] == "missing"] == [32, 33, 34, 35, 36]
+    assert np.abs(edges(result) - edges(whole)).max() < 0.02
+
+
+@pytest.mark.parametrize("effort", ["fast", "auto"])
+def test_markup_and_strict(aligner, whole, effort):
+    text = SAMPLE_TEXT.replace("word", "{ line / word }").replace("the station", "{ a radio / the station }")
+    result = align(aligner, THRICE, SAMPLE_TEXT + text + SAMPLE_TEXT.replace("twelve", "*"), effort=effort, markup=True)
+    said = [word["text"] for word in result["words"] if word["status"] == "aligned"]
+    assert said == (SAMPLE_TEXT * 2 + SAMPLE_TEXT.replace("twelve", "")).split()
+    assert result["words"][-2]["status"] == "estimated"
+    assert edges(result)[-2] == pytest.approx(edges(whole)[-2], abs=0.15)
+    strict = align(aligner, THRICE, SAMPLE_TEXT * 2 + "Now listen. " + SAMPLE_TEXT, effort=effort, strict=True)
+    assert {word["status"] for word in strict["words"]} == {"aligned"} and not strict["unmatched"]
+
+
+def test_the_wrong_text_is_flagged_by_the_phone_model_alone(aligner):
+    result = align(
+        aligner, SAMPLE_WAV, "Pack my box with five dozen liquor jugs before you judge my vow", effort="fast"
+    )
+    assert result["confidence"] < 0.3 and "low_confidence" in codes(result)
+    with pytest.raises(ApiError, match="frames"):
+        aligner.align(encode(SAMPLE[:1600]), SAMPLE_TEXT, effort="fast")
+
+
+def test_recognition_is_in_words_unless_the_phone_model_is_alone(aligner):
+    clip, text = encode(SAMPLE[: round(1.25 * RATE)]), "Every word has"
+    auto, fast = (align(aligner, clip, text, effort=e, include=["recognition"]) for e in ("auto", "fast"))
+    assert auto["recognition"]["text"].startswith("EVERY WORD") and auto["effort"]["thorough_seconds"] == 1.25
+    assert "W ER" in fast["recognition"]["text"] and fast["recognition"]["reference_length"] in (10, 11)
+
+
+def test_minutes_of_speech_are_timed_in_passages_with_no_drift(aligner, whole):
+    result = align(aligner, encode(np.tile(CLIP, 20)), SAMPLE_TEXT * 20, effort="fast")
+    times = edges(result).reshape(20, -1, 2) - np.arange(20)[:, None, None] * len(CLIP) / RATE
+    assert not result["exact"] and not result["warnings"] and np.abs(times - edges(whole)[:16]).mean() < 0.005
+
+
+def test_another_model_works_alone_unless_phones_are_asked_for(tmp_path):
+    aligner, clip = Aligner(tiny_models.save(tmp_path, tiny_models.random_network()), "cpu"), encode(SAMPLE[:RATE])
+    alone = align(aligner, clip, "bad cab", strict=True)
+    assert alone["effort"]["thorough_seconds"] == 1 and "phone_model" not in vars(aligner.models)
+    timed = align(aligner, clip, "bad cab", strict=True, include=["phones"])
+    assert [phone["phone"] for phone in timed["words"][0]["phones"]] == ["B", "AE1", "D"]
+    assert align(aligner, clip, "Every word", effort="fast")["confidence"] > 0.8
+
+
+@pytest.mark.parametrize(
+    ("tokens", "spelt"),
+    [(" ".join(PHONES), "N AY T"), (" ".join(ARPABET[phone].ipa for phone in PHONES), "n aɪ t")],
+    ids=["arpabet", "ipa"],
+)
+def test_a_ctc_model_whose_tokens_are_phones_gets_pronunciations(tmp_path, tokens, spelt):
+    tokens = ["<pad>", "<unk>", *tokens.split()]
+    aligner = Aligner(tiny_models.save(tmp_path, tiny_models.random_network(classes=len(tokens)), tokens), "cpu")
+    result = align(aligner, encode(SAMPLE[:RATE]), "knight", strict=True, include=["tokens"])
+    assert [token["text"] for token in result["tokens"]] == spelt.split()
+
+
+def draft(confidences, unmatched=()):
+    """Word i is spoken from i to i + 0.8 s. A confidence of None is a missing word."""
+    phones = (TimedPhone(None, 0, 0, 1),) * 3
+    words = [
+        TimedWord("missing") if sureness is None else TimedWord("aligned", (i, i + 0.8), sureness, phones=phones)
+        for i, sureness in enumerate(confidences)
+    ]
+    return Alignment(words, [Unmatched(times, "", 1) for times in unmatched], True)
+
+
+def test_stretches_reach_to_the_sure_words_around_each_doubt():
+    found = draft([0, 1, 1, 1, 1, None, 0.2, 1, 0.1, 1, 1, 1, 1, 1, 1, 1, 1], [(12.8, 13), (17, 18)])
+    assert stretches_in_doubt(found, read_transcript(["a " * 17], False, 99), 20) == [
+        Stretch(range(0, 2), range(0, 1), (0, 1.8)),
+        Stretch(range(4, 10), range(5, 9), (4, 9.8)),
+        Stretch(range(12, 14), range(13, 13), (12, 13.8)),
+        Stretch(range(16, 17), range(17, 17), (16, 20)),
+    ]
+
+
+def test_an_answer_replaces_only_what_lies_between_its_anchors():
+    found, stretch = draft([1, 1, 0, 1, 1], [(1.8, 2)]), Stretch(range(1, 4), range(2, 3), (1, 3.8))
+    words = [TimedWord("missing"), TimedWord("aligned", (1.5, 2.4), 0.9), TimedWord("aligned", (3.2, 3.8), 0.3)]
+    answer = Alignment(words, [Unmatched((1.1, 1.4), "anchor", 1), Unmatched((2.5, 3.1), "extra", 1)], True)
+    settled = with_answers(found, [(stretch, answer)])
+    assert settled.words == [*found.words[:2], TimedWord("aligned", (1.8, 2.4), 0.9), *found.words[3:]]
+    assert settled.unmatched == [Unmatched((2.5, 3), "extra", 1)]
+
+
+def test_a_part_of_a_transcript_reads_as_its_own_text_would():
+    whole = read_transcript(["one { two / too } three", "— four five", "six"], True, 99)
+    own = read_transcript(["three", "— four"], True, 99)
+    part = whole.part(range(6, 9))
+    assert part.choices == own.choices and [line.words for line in part.lines] == [line.words for line in own.lines]
+    assert whole.plain_words() == {0, 6, 8, 9, 10}
+
+
+def test_excerpts_are_the_same_however_the_stream_is_cut():
+    rng, stream = np.random.default_rng(0), np.arange(100, dtype=np.float32)
+    for _ in range(50):
+        excerpts = Excerpts(np.split(stream, np.sort(rng.integers(0, 100, 6))))
+        for start, stop in np.sort(rng.integers(0, 120, 6)).reshape(3, 2):
+            assert [x for piece in excerpts.take(start, stop) for x in piece] == stream[start:stop].tolist()
