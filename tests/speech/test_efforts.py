@@ -145,7 +145,7 @@ def draft(confidences, unmatched=()):
 def test_stretches_reach_to_the_sure_words_around_each_doubt():
     found = draft([0, 1, 1, 1, 1, None, 0.2, 1, 0.1, 1, 1, 1, 1, 1, 1, 1, 1], [(12.8, 13), (17, 18)])
     assert stretches_in_doubt(found, read_transcript(["a " * 17], False, 99), 20) == [
-        Stretch(range(0, 2), range(0, 1), (0, 1.8)),
+        Stretch(range(2), range(1), (0, 1.8)),
         Stretch(range(4, 10), range(5, 9), (4, 9.8)),
         Stretch(range(12, 14), range(13, 13), (12, 13.8)),
         Stretch(range(16, 17), range(17, 17), (16, 20)),

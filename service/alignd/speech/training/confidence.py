@@ -25,7 +25,7 @@ from alignd.device import Device
 from alignd.formats.cues import Cue
 from alignd.schemas.service import Limits
 from alignd.speech.acoustics import Acoustics
-from alignd.speech.audio.decoding import Recording, Samples
+from alignd.speech.audio.decoding import Samples
 from alignd.speech.audio.envelope import Envelope
 from alignd.speech.efforts import Efforts
 from alignd.speech.models.confidence import FILE_NAME, Confidences, Scorer, Values
@@ -37,6 +37,7 @@ from alignd.speech.search.alignment import TimedWord
 from alignd.speech.text.pronunciations import Lexicon
 from alignd.speech.text.pronunciations.phones import CONSONANTS, VOWELS
 from alignd.speech.text.script import read_script
+from alignd.speech.training.corpus import decode
 from alignd.speech.upload import read_upload
 
 _HIDDEN, _STEPS, _DECAY = 16, 400, 0.02
@@ -117,7 +118,7 @@ class _Collector:
 
 def _decode(path: Path) -> Samples:
     with path.open("rb") as file:
-        return np.concatenate(list(Recording(file, PhoneModel.rate, None, 3600).chunks()))
+        return decode(file)
 
 
 def _sounds(paths: Sequence[Path], rng: np.random.Generator) -> Iterator[Samples]:
