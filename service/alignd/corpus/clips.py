@@ -1,7 +1,7 @@
 """Chooses where to cut a recording so that each clip says one line, and nothing else."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from alignd.schemas.audio import AudioResult
@@ -36,7 +36,7 @@ def cuts(result: AudioResult, least_confidence: float) -> Iterator[Cut]:
         yield Cut(number, round(start, 3), round(end, 3), " ".join(line.text.split()), line.confidence)
 
 
-def _words_by_line(result: AudioResult) -> Iterator[list[Word]]:
+def _words_by_line(result: AudioResult) -> Iterator[Sequence[Word]]:
     """Words are exactly as typed, so a line's are those that it takes to spell it."""
     stop = 0
     for line in result.segments:
