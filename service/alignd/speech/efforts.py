@@ -18,7 +18,7 @@ from alignd.speech.search.alignment import Alignment
 from alignd.speech.search.boundaries import word_boundaries
 from alignd.speech.search.doubts import Stretch, stretches_in_doubt, with_answers
 from alignd.speech.search.graph import TranscriptGraph
-from alignd.speech.search.matching import Match, match, refuse_if_hopeless
+from alignd.speech.search.matching import Match, match, refuse_if_hopeless, word_losses
 from alignd.speech.search.phone_timing import PhoneTimer
 from alignd.speech.search.warnings import notice
 from alignd.speech.text.script import Script
@@ -83,7 +83,9 @@ class Efforts:
         refuse_if_hopeless(graph, found)
         alignment = Alignment.of(found, *word_boundaries(found, model, envelope, self._acoustics.duration))
         if with_phones:
-            alignment = self._timer.time(alignment, self._script.transcript, heard=range(len(alignment.words)))
+            alignment = self._timer.time(
+                alignment.with_ctc_losses(word_losses(graph, found, emissions)), self._script.transcript
+            )
         return Outcome(alignment, model.name, graph, found, self._acoustics.duration)
 
     @cached_property
@@ -110,9 +112,9 @@ class Efforts:
                 graph = self._ctc_graph(self._script.part(stretch.words))
                 emissions, start = excerpts.emissions(stretch.times, graph.columns)
                 found = match(graph, emissions, model.device)
-                answers.append((stretch, Alignment.in_frames(found, model.frame_seconds, start)))
-        heard = {index for stretch in stretches for index in stretch.inner}
-        alignment = self._timer.time(with_answers(draft.alignment, answers), self._script.transcript, heard)
+                rough = Alignment.in_frames(found, model.frame_seconds, start)
+                answers.append((stretch, rough.with_ctc_losses(word_losses(graph, found, emissions))))
+        alignment = self._timer.time(with_answers(draft.alignment, answers), self._script.transcript)
         return draft._replace(alignment=alignment, thorough_seconds=excerpts.seconds)
 
     @cached_property

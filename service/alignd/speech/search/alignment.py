@@ -26,6 +26,7 @@ class TimedWord(NamedTuple):
     length: int = 0  # in the labels of the model that found it
     phones: tuple[TimedPhone, ...] = ()
     guessed: bool = False
+    ctc_loss: float | None = None  # see `word_losses`; None unless a CTC model heard the word
 
 
 class Unmatched(NamedTuple):
@@ -62,3 +63,8 @@ class Alignment(NamedTuple):
 
         words = [times(word.start, word.end) if word.labels else None for word in found.words]
         return cls.of(found, words, [times(speech.start, speech.end) for speech in found.unmatched])
+
+    def with_ctc_losses(self, losses: Sequence[float]) -> "Alignment":
+        return self._replace(
+            words=[word._replace(ctc_loss=loss) for word, loss in zip(self.words, losses, strict=True)]
+        )

@@ -101,9 +101,12 @@ class Fit:
         return np.add.reduceat(values.astype(np.float64), self._firsts)
 
 
-def with_ctc(features: Values, confidences: Values, lengths: Values) -> Values:
-    """Adds to words' features what a CTC model made of them: the mean probability of their labels, and how many."""
-    return np.column_stack([features, confidences, np.log1p((1 - confidences) * lengths * 10), np.log(lengths)])
+def with_ctc(features: Values, confidences: Values, lengths: Values, losses: Values) -> Values:
+    """Adds to words' features a CTC model's: their labels' mean probability and number, and their losses."""
+    doubts, losses = np.log1p((1 - confidences) * lengths * 10), np.maximum(losses, 0)
+    return np.column_stack(
+        [features, confidences, doubts, np.log(lengths), np.log1p(losses), np.sqrt(losses / lengths)]
+    )
 
 
 def _neighbours(values: Values) -> tuple[Values, Values]:

@@ -17,7 +17,7 @@ from alignd.schemas.words import Status
 from alignd.speech.models.emissions import Emissions, frames_of
 from alignd.speech.search import costs
 from alignd.speech.search.graph import FILLER, TranscriptGraph
-from alignd.speech.search.paths import Target, check_frames, find_paths
+from alignd.speech.search.paths import Target, check_frames, find_paths, frame_classes
 from alignd.speech.text.vocabulary import Vocabulary
 from alignd_ops import word_graph
 
@@ -72,6 +72,18 @@ def match(text: TranscriptGraph, emissions: Emissions, device: Device, label_loo
     if not text.strict:
         _drop_unheard(found, text)
     return found
+
+
+def word_losses(text: TranscriptGraph, found: Match, emissions: Emissions) -> list[float]:
+    """For each word, how far the path scores below the frames' best classes, from the word before it to the next."""
+    relative, blank = emissions.relative.cpu().numpy(), text.vocabulary.blank
+    classes = frame_classes(len(relative), found.labels, found.spans, blank)
+    own = relative[np.arange(len(relative)), text.columns.searchsorted(classes)].clip(min=-text.prices.worst_frame)
+    totals = np.append(0, -np.where(classes < 0, 0, own).cumsum(dtype=np.float64))
+    timed = [word for word in found.words if word.labels]
+    starts, ends = [0, *(word.end for word in timed)][:-1], [*(word.start for word in timed), len(relative)][1:]
+    losses = iter((totals[ends] - totals[starts]).tolist())
+    return [next(losses) if word.labels else 0.0 for word in found.words]
 
 
 def refuse_if_hopeless(text: TranscriptGraph, found: Match) -> None:

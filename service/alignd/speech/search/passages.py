@@ -3,7 +3,7 @@
 import functools
 import heapq
 import math
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import regex
@@ -57,11 +57,10 @@ class Passages:
         self._lexicon, self._duration = lexicon, duration
         self._variants = functools.cache(self._pronounce)
 
-    def of(self, rough: Alignment, transcript: Transcript, heard: Container[int]) -> Iterator[Passage]:
-        """A CTC model found the words in `heard`."""
+    def of(self, rough: Alignment, transcript: Transcript) -> Iterator[Passage]:
         unmatched = enumerate(rough.unmatched, len(rough.words))
         unknown = (Part(index, speech.times, _ANY_SOUND_MARGIN_SECONDS, _UNKNOWN) for index, speech in unmatched)
-        parts = list(heapq.merge(self._parts(rough, transcript, heard), unknown, key=lambda part: part.times))
+        parts = list(heapq.merge(self._parts(rough, transcript), unknown, key=lambda part: part.times))
         first, earliest = 0, 0.0
         for stop, part in enumerate(parts, 1):
             length = part.times[1] - parts[first].times[0]
@@ -71,10 +70,10 @@ class Passages:
                 yield Passage(parts[first:stop], max(parts[first].times[0] - _MARGIN_SECONDS, earliest), latest)
                 first, earliest = stop, latest
 
-    def _parts(self, rough: Alignment, transcript: Transcript, heard: Container[int]) -> Iterator[Part]:
+    def _parts(self, rough: Alignment, transcript: Transcript) -> Iterator[Part]:
         for index, (word, typed) in enumerate(zip(rough.words, transcript.words, strict=True)):
             if word.times:
-                margin = _HEARD_MARGIN_SECONDS if index in heard else _MARGIN_SECONDS
+                margin = _MARGIN_SECONDS if word.ctc_loss is None else _HEARD_MARGIN_SECONDS
                 for variants in self._variants((typed.text,) if self._lexicon.has(typed.text) else word.readings):
                     yield Part(
                         index, word.times, _ANY_SOUND_MARGIN_SECONDS if variants is _UNKNOWN else margin, variants

@@ -1,7 +1,6 @@
 """Times the phones of words that have been found, and so moves the words' boundaries to where the phones are."""
 
 import math
-from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
@@ -48,15 +47,15 @@ class PhoneTimer:
         self.scores, self._model, self._scores_phones = scores, model, scores_phones
         self._passages = Passages(lexicon, duration)
 
-    def time(self, rough: Alignment, transcript: Transcript, heard: Container[int] = ()) -> Alignment:
-        """The alignment with phones, exact times and new confidences. A CTC model found the words in `heard`."""
+    def time(self, rough: Alignment, transcript: Transcript) -> Alignment:
+        """The alignment with phones, exact times and new confidences."""
         timed = Alignment(list(rough.words), list(rough.unmatched), rough.exact)
-        for passage in self._passages.of(rough, transcript, heard):
+        for passage in self._passages.of(rough, transcript):
             raise_if_stopped()
-            self._time_passage(passage, timed, heard)
+            self._time_passage(passage, timed)
         return timed
 
-    def _time_passage(self, passage: Passage, timed: Alignment, heard: Container[int]) -> None:
+    def _time_passage(self, passage: Passage, timed: Alignment) -> None:
         """Changes the passage's entries in `timed`. If no path is possible, they keep their rough times."""
         parts, step = passage.parts, self._model.frame_seconds
         first = math.floor(passage.start / step)
@@ -66,7 +65,7 @@ class PhoneTimer:
             return
         said, labels = _chosen(parts, path.choices.tolist())
         fit = Fit(labels, path.spans.numpy(), -path.scores.numpy(), [each.first for each in said], scores)
-        confidences = self._confidences(fit, [timed.words[s.owner] if s.owner in heard else None for s in said])
+        confidences = self._confidences(fit, [timed.words[each.owner] if each.phones else None for each in said])
         marks = self._model.confidences.phone(fit.of_phones()) if self._scores_phones else np.zeros(len(labels))
         bounds = _joined((path.boundaries.numpy() + first) * step).clip(passage.start, passage.end)
         _enter(timed, passage, said, confidences, np.column_stack([bounds, marks]).round(6))
@@ -94,13 +93,14 @@ class PhoneTimer:
             repeats *= 2
         return None
 
-    def _confidences(self, fit: Fit, heard: list[TimedWord | None]) -> list[float]:
+    def _confidences(self, fit: Fit, words: list[TimedWord | None]) -> list[float]:
         """Where a CTC model heard a word, the phone model can only lower its confidence."""
         features = fit.of_words()
         confidences = self._model.confidences.word(features)
-        if places := [place for place, word in enumerate(heard) if word]:
-            theirs, lengths = np.array([(word.confidence, word.length) for word in heard if word]).T
-            both = self._model.confidences.heard_word(with_ctc(features[places], theirs, lengths))
+        if heard := {place: word for place, word in enumerate(words) if word and word.ctc_loss is not None}:
+            places = list(heard)
+            theirs, lengths, losses = np.array([(w.confidence, w.length, w.ctc_loss) for w in heard.values()]).T
+            both = self._model.confidences.heard_word(with_ctc(features[places], theirs, lengths, losses))
             confidences[places] = np.minimum(theirs, both)
         return list(confidences.tolist())
 

@@ -33,29 +33,27 @@ from alignd.speech.models.ctc import CtcModel
 from alignd.speech.models.emissions import Emissions
 from alignd.speech.models.phone_model import PhoneModel
 from alignd.speech.models.registry import Models
-from alignd.speech.search.alignment import TimedWord
 from alignd.speech.text.pronunciations import Lexicon
 from alignd.speech.text.pronunciations.phones import CONSONANTS, VOWELS
 from alignd.speech.text.script import read_script
 from alignd.speech.training.corpus import decode
 from alignd.speech.upload import read_upload
 
-_HIDDEN, _STEPS, _DECAY = 16, 400, 0.02
+_HIDDEN, _STEPS = 16, 300
+_DECAYS = {"word": 0.1, "heard_word": 0.5, "phone": 2.0}
 # The share of words replaced in each damaged copy of a transcript.
 _DAMAGES = (0.1, 0.1, 0.1, 1.0)
-# How much all the wrong words weigh beside all the right ones. It sets where a confidence of 0.1 falls.
-_WRONG_WEIGHT = {"word": 0.6, "heard_word": 1.0}
-_NATIVE_RECORDINGS, _SWAPPED = 100, 0.1
+# People have set thresholds on a CTC model's confidence, so a word's is scaled to keep their meaning. In clean speech
+# with a right transcript, these shares of the words fall below these confidences.
+_SHARES, _CONFIDENCES = (0.007, 0.03), (0.1, 0.8)
+_NATIVE_RECORDINGS, _SWAPPED = 30, 0.1
 _NOISY_SHARE, _NOISE_DECIBELS = 0.3, (5, 20)
 
 
-class _Examples(NamedTuple):
-    features: list[Values]
-    targets: list[float]
-
-    def add(self, features: Values, targets: Sequence[float]) -> None:
-        self.features.extend(features)
-        self.targets.extend(targets)
+class _Example(NamedTuple):
+    features: Values
+    target: float
+    is_plain: bool  # it is of clean speech with a right transcript
 
 
 class _Remembered(Acoustics):
@@ -78,7 +76,7 @@ class _Collector:
     """Aligns with a model whose confidences only note the features that they are given."""
 
     def __init__(self, folder: Path) -> None:
-        self.examples = {name: _Examples([], []) for name in Confidences._fields}
+        self.examples: dict[str, list[_Example]] = {name: [] for name in Confidences._fields}
         self._seen: dict[str, list[Values]] = {name: [] for name in Confidences._fields}
         self._models = Models(None, Device())
         self._models.phone_model = PhoneModel(Device(), folder)
@@ -96,7 +94,13 @@ class _Collector:
         return _Remembered(upload, self._models.runner, Limits(), lambda done, total: None)
 
     def collect(
-        self, name: str, sound: Acoustics, words: Sequence[str], targets: Sequence[Any], lexicon: Lexicon
+        self,
+        name: str,
+        sound: Acoustics,
+        words: Sequence[str],
+        targets: Sequence[Any],
+        lexicon: Lexicon,
+        is_plain: bool = False,
     ) -> None:
         """`targets` has one number for each word or, for the confidence `phone`, a list of them."""
         for seen in self._seen.values():
@@ -104,16 +108,14 @@ class _Collector:
         script = read_script([Cue(" ".join(words))], sound.upload.request, sound.limits, lexicon)
         efforts = Efforts(script, sound, self._models)
         found = (efforts.thorough(with_phones=True) if name == "heard_word" else efforts.fast()).alignment
-        timed: list[tuple[TimedWord, Any]] = [pair for pair in zip(found.words, targets, strict=True) if pair[0].times]
-        # Unmatched speech has a row of features too, but a CTC model has heard only words.
-        rows = sorted(
-            [*((w.times, t) for w, t in timed), *((u.times, None) for u in found.unmatched if name != "heard_word")],
-            key=lambda row: row[0] or (),
-        )
+        rows = [(word.times, target) for word, target in zip(found.words, targets, strict=True) if word.times]
+        if name != "heard_word":  # unmatched speech has a row of features too
+            rows = sorted([*rows, *((speech.times, None) for speech in found.unmatched)], key=lambda row: row[0])
         flat = [each for _, target in rows for each in (target if isinstance(target, list) else [target])]
-        if all(word.phones for word, _ in timed) and len(flat) == len(self._seen[name]):
-            kept = [place for place, target in enumerate(flat) if target is not None]
-            self.examples[name].add(np.array(self._seen[name])[kept], [flat[place] for place in kept])
+        if all(word.phones for word in found.words if word.times):
+            for features, target in zip(self._seen[name], flat, strict=True):
+                if target is not None:
+                    self.examples[name].append(_Example(features, target, is_plain))
 
 
 def _decode(path: Path) -> Samples:
@@ -121,23 +123,23 @@ def _decode(path: Path) -> Samples:
         return decode(file)
 
 
-def _sounds(paths: Sequence[Path], rng: np.random.Generator) -> Iterator[Samples]:
-    """Some get white noise or babble."""
+def _sounds(paths: Sequence[Path], rng: np.random.Generator) -> Iterator[tuple[Samples, bool]]:
+    """Each recording, and whether it is clean. The others get white noise or babble."""
     for path in paths:
         samples = _decode(path)
-        if rng.random() < _NOISY_SHARE:
+        if is_noisy := rng.random() < _NOISY_SHARE:
             voices = [np.resize(_decode(paths[other]), len(samples)) for other in rng.integers(len(paths), size=5)]
             noise = np.sum(voices, 0) if rng.random() < 0.5 else rng.standard_normal(len(samples))
             gain = samples.std() / noise.std() / 10 ** (rng.uniform(*_NOISE_DECIBELS) / 20)
             samples = (samples + gain * noise).astype(np.float32)
-        yield samples
+        yield samples, not is_noisy
 
 
 def _collect_words(collector: _Collector, paths: Sequence[Path], most_heard: int) -> None:
     rng, lexicon = np.random.default_rng(0), Lexicon()
     texts = [path.with_suffix(".txt").read_text().lower().split() for path in paths]
     others = np.array([word for text in texts for word in text])
-    for number, (samples, text) in enumerate(zip(_sounds(paths, rng), texts, strict=True)):
+    for number, ((samples, is_clean), text) in enumerate(zip(_sounds(paths, rng), texts, strict=True)):
         sound = collector.open(samples)
         for share in (0.0, *_DAMAGES):
             if share == 1 and number % 4:
@@ -145,7 +147,7 @@ def _collect_words(collector: _Collector, paths: Sequence[Path], most_heard: int
             words = np.where(rng.random(len(text)) < share, rng.choice(others, len(text)), text).tolist()
             targets = [float(word == spoken) for word, spoken in zip(words, text, strict=True)]
             for name in ("word", "heard_word")[: 1 + (number < most_heard)]:
-                collector.collect(name, sound, words, targets, lexicon)
+                collector.collect(name, sound, words, targets, lexicon, is_clean and not share)
 
 
 def _collect_phones(
@@ -179,22 +181,31 @@ def _collect_natives(collector: _Collector, paths: Sequence[Path]) -> None:
             _collect_phones(collector, _decode(path), phones, targets)
 
 
-def fit(features: Values, targets: Values, wrong_weight: float | None = None) -> Scorer:
-    """By cross-entropy. With `wrong_weight` the targets are 0 or 1, and the zeros weigh that beside the ones."""
+def fit(features: Values, targets: Values, decay: float) -> Scorer:
+    """By cross-entropy, with weight decay on the hidden layer."""
     mean, spread = features.mean(0), np.maximum(features.std(0), 0.3)
     inputs, wanted = torch.tensor((features - mean) / spread).float(), torch.tensor(targets).float()
-    weights = None if wrong_weight is None else wanted + (1 - wanted) * wrong_weight * wanted.sum() / (1 - wanted).sum()
     torch.manual_seed(0)
     hidden, out = torch.nn.Linear(inputs.shape[1], _HIDDEN), torch.nn.Linear(_HIDDEN, 1)
     optimiser = torch.optim.Adam([*hidden.parameters(), *out.parameters()], 0.02)
     for _ in range(_STEPS):
-        loss = functional.binary_cross_entropy_with_logits(out(hidden(inputs).tanh())[:, 0], wanted, weights)
+        loss = functional.binary_cross_entropy_with_logits(out(hidden(inputs).tanh())[:, 0], wanted)
         optimiser.zero_grad()
-        penalty = _DECAY * hidden.weight.square().sum() / len(inputs) ** 0.5
+        penalty = decay * hidden.weight.square().sum() / len(inputs) ** 0.5
         torch.autograd.backward(loss + penalty)
         optimiser.step()
     first, bias, second, offset = (each.detach().numpy() for each in (*hidden.parameters(), *out.parameters()))
     return Scorer(first.T / spread[:, None], bias - first @ (mean / spread), second[0], offset)
+
+
+def scaled(scorer: Scorer, plain: Values) -> Scorer:
+    """The scorer with its logits shifted and stretched, so that `_SHARES` of these features get `_CONFIDENCES`."""
+    found, wanted = (
+        np.quantile(scorer.logits(plain), _SHARES),
+        np.log(_CONFIDENCES) - np.log1p(np.negative(_CONFIDENCES)),
+    )
+    slope, offset = np.polyfit(found, wanted, 1)
+    return scorer._replace(out=scorer.out * slope, out_bias=scorer.out_bias * slope + offset)
 
 
 def main() -> None:
@@ -211,8 +222,10 @@ def main() -> None:
     _collect_natives(collector, paths[:_NATIVE_RECORDINGS])
     _collect_learners(collector, arguments.scored)
     stored = {}
-    for name, (features, targets) in collector.examples.items():
-        scorer = fit(np.array(features), np.array(targets), _WRONG_WEIGHT.get(name))
+    for name, examples in collector.examples.items():
+        features, targets, are_plain = map(np.array, zip(*examples, strict=True))
+        scorer = fit(features, targets, _DECAYS[name])
+        scorer = scorer if name == "phone" else scaled(scorer, features[are_plain])
         stored |= {f"{name}.{part}": np.ascontiguousarray(each, np.float32) for part, each in scorer._asdict().items()}
     save_file(stored, arguments.model / FILE_NAME)
 
