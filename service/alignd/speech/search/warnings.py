@@ -44,7 +44,7 @@ def warnings_of(text: TranscriptGraph, found: Match | Alignment) -> Iterator[dic
     if count := spoken.count("missing"):
         yield notice("missing_words", f"{count} of the {len(spoken)} words were not found in the audio")
     if count := sum(w.status == "aligned" and w.confidence < _DOUBTFUL and w.length > 2 for w in found.words):
-        yield notice("doubtful_words", f"{count} of the words have a confidence below {_DOUBTFUL}, and may be wrong")
+        yield notice("doubtful_words", f"{count} of the words may be wrong, with a confidence below {_DOUBTFUL}")
     if found.unmatched:
         count = sum(speech.words for speech in found.unmatched)
         yield notice("unmatched_speech", f"the audio has about {count} words that are not in the text")

@@ -8,6 +8,7 @@ from 0 to 2, as speechocean762 has them. The phone network must not have been tr
 import argparse
 import io
 import json
+import math
 import random
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -198,11 +199,15 @@ def fit(features: Values, targets: Values, decay: float) -> Scorer:
     return Scorer(first.T / spread[:, None], bias - first @ (mean / spread), second[0], offset)
 
 
+def _logit(probability: float) -> float:
+    return math.log(probability / (1 - probability))
+
+
 def scaled(scorer: Scorer, plain: Values) -> Scorer:
     """The scorer with its logits shifted and stretched, so that `_SHARES` of these features get `_CONFIDENCES`."""
     found, wanted = (
         np.quantile(scorer.logits(plain), _SHARES),
-        np.log(_CONFIDENCES) - np.log1p(np.negative(_CONFIDENCES)),
+        list(map(_logit, _CONFIDENCES)),
     )
     slope, offset = np.polyfit(found, wanted, 1)
     return scorer._replace(out=scorer.out * slope, out_bias=scorer.out_bias * slope + offset)
@@ -225,7 +230,10 @@ def main() -> None:
     for name, examples in collector.examples.items():
         features, targets, are_plain = map(np.array, zip(*examples, strict=True))
         scorer = fit(features, targets, _DECAYS[name])
-        scorer = scorer if name == "phone" else scaled(scorer, features[are_plain])
+        if name == "word":
+            scorer = scaled(scorer, features[are_plain])
+        elif name == "heard_word":  # even odds become the confidence below which a word is called doubtful
+            scorer = scorer._replace(out_bias=scorer.out_bias + _logit(_CONFIDENCES[0]))
         stored |= {f"{name}.{part}": np.ascontiguousarray(each, np.float32) for part, each in scorer._asdict().items()}
     save_file(stored, arguments.model / FILE_NAME)
 
