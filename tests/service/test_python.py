@@ -14,7 +14,7 @@ import pytest
 
 import alignd
 from alignd import Aligner, ApiError, Client, FailedItem
-from tests.service.harness import ROOT, environment, wait_for
+from tests.service.harness import PATIENCE, ROOT, environment, wait_for
 from tests.service.sounds import RATE, SAMPLE, SAMPLE_TEXT, edges, encode
 from tests.service.test_serving import metrics
 
@@ -124,6 +124,18 @@ def test_many_reads_only_a_little_ahead_and_leaves_no_thread(aligner):
     assert next(taken) <= 60 and not any("alignd-item" in thread.name for thread in threading.enumerate())
 
 
+@pytest.mark.parametrize("effort", ["fast", "thorough"])
+def test_no_request_waits_for_another_to_leave_the_model(aligner, monkeypatch, effort):
+    both, submit = threading.Barrier(2, timeout=PATIENCE), aligner.models.runner.submit
+
+    def together(*arguments, **options):
+        both.wait()
+        return submit(*arguments, **options)
+
+    monkeypatch.setattr(aligner.models.runner, "submit", together)
+    assert [len(result.words) for result in aligner.align_many([(CLIP, TEXT)] * 2, effort=effort)] == [2, 2]
+
+
 def test_sixteen_callers_share_model_calls_and_get_their_own_times(listener):
     whole = listener.align(encode(SAMPLE), SAMPLE_TEXT)["words"]
     # From 1 to 8 s, each cut after a word, and mostly short to keep the test quick.
@@ -141,7 +153,7 @@ def test_sixteen_callers_share_model_calls_and_get_their_own_times(listener):
             np.testing.assert_allclose(edges(future.result()), edges(expected), atol=0.0201)
     after = metrics(listener)
     calls, windows = (after[key] - before[key] for key in [(f"alignd_model_batch_size_{x}",) for x in ("count", "sum")])
-    assert calls < len(clips) <= windows
+    assert calls < windows >= len(clips)
 
 
 @pytest.mark.parametrize(

@@ -111,13 +111,6 @@ def test_a_gpu_fault_reaches_every_clip_of_its_batch_untried_again(model):
     assert all("CUDA error" in str(error) for error in errors) and len(model.calls) == 2
 
 
-def test_a_runner_for_a_gpu_switches_off_cudnn_attention(monkeypatch):
-    settings = []
-    monkeypatch.setattr(torch.backends.cuda, "enable_cudnn_sdp", settings.append)
-    Runner(Device(), 1), Runner(Device("cuda:0"), 1)
-    assert settings == [False]
-
-
 @pytest.mark.parametrize(("cores", "batch_seconds"), [(1, 20), (3, 20), (2, 160)])
 def test_an_hour_comes_in_order_and_is_decoded_only_a_little_ahead(cores, batch_seconds):
     model, samples, decoded, frames = HeldModel(batch_seconds), np.arange(3600 * RATE, dtype=np.float32), [], []

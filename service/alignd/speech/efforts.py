@@ -4,12 +4,12 @@ Words are first found roughly, by a search that may skip words and absorb speech
 """
 
 from contextlib import suppress
-from functools import cached_property
 from typing import NamedTuple
 
 from alignd.errors import Invalid, Unavailable
 from alignd.settings import DEFAULT_MODEL, PHONE_MODEL
 from alignd.speech.acoustics import Acoustics
+from alignd.speech.lazy import lazy
 from alignd.speech.models.ctc import CtcModel
 from alignd.speech.models.phone_model import FRAMES_POOLED, pooled
 from alignd.speech.models.registry import Models
@@ -88,7 +88,7 @@ class Efforts:
             )
         return Outcome(alignment, model.name, graph, found, self._acoustics.duration)
 
-    @cached_property
+    @lazy
     def _draft(self) -> Outcome:
         """What the phone model finds alone."""
         model = self._models.phone_model
@@ -117,13 +117,13 @@ class Efforts:
         alignment = self._timer.time(with_answers(draft.alignment, answers), self._script.transcript)
         return draft._replace(alignment=alignment, thorough_seconds=excerpts.seconds)
 
-    @cached_property
+    @lazy
     def _timer(self) -> PhoneTimer:
         model = self._models.phone_model
         scores, asked = self._acoustics.phone_scores(model), "phones" in self._request.include
         return PhoneTimer(model, scores, self._acoustics.duration, self._script.lexicon, scores_phones=asked)
 
-    @cached_property
+    @lazy
     def _ctc_model(self) -> CtcModel:
         return self._models.get(self._request.model).for_language(self._request.language)
 

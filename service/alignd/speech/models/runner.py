@@ -8,7 +8,6 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-import torch
 from torch import Tensor
 
 from alignd.device import Device, is_gpu_fault, use_threads
@@ -44,8 +43,6 @@ class Runner:
         self._waiting: list[_Clip] = []
         self._lock = threading.Lock()
         self._threads = ThreadPoolExecutor(self.most_calls, "alignd-model")
-        if device.name != "cpu":
-            torch.backends.cuda.enable_cudnn_sdp(False)  # on Hopper it plans anew for each length
 
     def submit(self, model: AcousticModel, samples: Samples, is_first: bool = True) -> Future[Tensor]:
         """The clip's logits, on the device. Cancelling the future withdraws a clip that still waits."""
