@@ -14,7 +14,7 @@ from alignd.device import Device, is_gpu_fault, use_threads
 from alignd.speech.audio.decoding import Samples
 from alignd.speech.models.protocol import AcousticModel
 
-# Calls side by side use CPU cores better than threads within one call do, but each holds its own activations.
+# Calls side by side never wait for each other as the threads of one call do, but each holds its own activations.
 _MOST_CPU_CALLS = 4
 # One call is prepared on the host while the other runs.
 _GPU_CALLS = 2
