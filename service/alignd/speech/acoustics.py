@@ -29,6 +29,7 @@ from alignd.speech.upload import Upload
 _SILENT_PEAK = 1e-4
 # A model hears this much on each side of a stretch.
 _CONTEXT_SECONDS = 0.2
+_PHONE_PASS_SHARE = 0.25  # of the progress, if the CTC model may follow
 
 
 class Acoustics:
@@ -39,11 +40,11 @@ class Acoustics:
         self.duration = 0.0
         """In seconds, once a pass has reached the end."""
         self._runner, self._progress = runner, progress
-        self._passes, self._passes_done = 1, 0
+        self._first_share, self._is_first, self._done = 1.0, True, 0.0
 
-    def expect_passes(self, count: int) -> None:
-        """Each takes an equal share of the progress."""
-        self._passes = count
+    def expect_second_pass(self) -> None:
+        """Keeps most of the progress for a later pass."""
+        self._first_share = _PHONE_PASS_SHARE
 
     def finish(self) -> None:
         self._progress(round(self.duration, 3), round(self.duration, 3))
@@ -76,16 +77,16 @@ class Acoustics:
 
         def report(seconds: float) -> None:
             total = self.duration or recording.expected_seconds
-            done = (min(seconds, recording.seconds) + self._passes_done * total) / self._passes
-            self._progress(round(min(done, total), 3), round(total, 3))
+            start, share = (0, self._first_share) if self._is_first else (self._first_share, 1 - self._first_share)
+            self._done = max(self._done, start * total + share * min(seconds, recording.seconds))
+            self._progress(round(min(self._done, total), 3), round(total, 3))
 
         with reporting_progress(), closing(self._open(rate)) as recording:
             report(0)
             yield chunks(), report
-        if not self._passes_done:
-            self.duration = recording.seconds
+        if self._is_first:
+            self.duration, self._is_first = recording.seconds, False
             self.upload.warnings.extend(_audio_warnings(self.upload, recording))
-        self._passes_done += 1
 
     def _open(self, rate: int) -> Recording:
         request = self.upload.request

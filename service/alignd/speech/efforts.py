@@ -3,6 +3,7 @@
 Words are first found roughly, by a search that may skip words and absorb speech. The phone model then times them.
 """
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from alignd.speech.models.ctc import CtcModel
 from alignd.speech.models.phone_model import FRAMES_POOLED, pooled
 from alignd.speech.models.registry import Models
 from alignd.speech.search import costs
-from alignd.speech.search.alignment import Alignment
+from alignd.speech.search.alignment import Alignment, TimedWord
 from alignd.speech.search.boundaries import word_boundaries
 from alignd.speech.search.doubts import Stretch, stretches_in_doubt, with_answers
 from alignd.speech.search.graph import TranscriptGraph
@@ -65,7 +66,7 @@ class Efforts:
         return self._draft
 
     def auto(self) -> Outcome:
-        self._acoustics.expect_passes(2)
+        self._acoustics.expect_second_pass()
         draft, duration = self._draft, self._acoustics.duration
         stretches = stretches_in_doubt(draft.alignment, self._script.transcript, duration)
         if sum(end - start for _, _, (start, end) in stretches) <= _MOST_IN_DOUBT * duration:
@@ -75,7 +76,9 @@ class Efforts:
 
     def thorough(self, with_phones: bool) -> Outcome:
         model = self._ctc_model
-        graph = self._ctc_graph(self._script)
+        if with_phones:
+            self._acoustics.expect_second_pass()
+        graph = self._ctc_graph(self._script, self._draft.alignment.words if with_phones else ())
         self._warn_unless(model.covers(self._request.language))
         emissions, envelope = self._acoustics.ctc_emissions(model, graph.columns)
         self._acoustics.limits.check_cells(len(emissions.best) * len(graph.plainest_labels))
@@ -109,7 +112,9 @@ class Efforts:
         model, answers = self._ctc_model, []
         with self._acoustics.excerpts(model) as excerpts:
             for stretch in stretches:
-                graph = self._ctc_graph(self._script.part(stretch.words))
+                graph = self._ctc_graph(
+                    self._script.part(stretch.words), [draft.alignment.words[i] for i in stretch.words]
+                )
                 emissions, start = excerpts.emissions(stretch.times, graph.columns)
                 found = match(graph, emissions, model.device)
                 rough = Alignment.in_frames(found, model.frame_seconds, start)
@@ -127,11 +132,15 @@ class Efforts:
     def _ctc_model(self) -> CtcModel:
         return self._models.get(self._request.model).for_language(self._request.language)
 
-    def _ctc_graph(self, script: Script) -> TranscriptGraph:
+    def _ctc_graph(self, script: Script, draft: Sequence[TimedWord]) -> TranscriptGraph:
+        """`draft` has the script's words as the phone model found them, if it looked."""
+        found_all = draft and all(word.status != "missing" for word in draft)
         vocabulary = self._ctc_model.vocabulary
         by_phones = self._ctc_model.units == "phones"
         return TranscriptGraph(
-            script, PhoneSpeller(vocabulary, script.lexicon) if by_phones else LetterSpeller(vocabulary)
+            script,
+            PhoneSpeller(vocabulary, script.lexicon) if by_phones else LetterSpeller(vocabulary),
+            costs.CTC_SECOND_OPINION if found_all else costs.CTC,
         )
 
     def _warn_unless(self, covers_language: bool) -> None:

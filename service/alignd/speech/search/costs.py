@@ -23,8 +23,8 @@ class Costs(NamedTuple):
     fewest_unmatched_frames: int
     # Below this mean probability, nothing in the audio speaks for a word.
     least_heard: float
-    # Whether a blank must part equal neighbours, as it must in CTC.
-    parts_repeats: bool
+    # Whether the model is a CTC one, for which a blank must part equal neighbours.
+    is_ctc: bool
     # Past this many frames × labels the search is pruned, to a beam that keeps up with `pace` labels a frame.
     exact_cells: int = EXACT_CELLS
     pace: float = 1.0
@@ -38,17 +38,19 @@ CTC = Costs(
     unknown_frame=2,
     fewest_unmatched_frames=2,
     least_heard=0.02,
-    parts_repeats=True,
+    is_ctc=True,
 )
+# Where the phone model found room for every word, a CTC model needs more cause to skip one, which may only be mumbled.
+CTC_SECOND_OPINION = CTC._replace(skip=42)
 PHONE_MODEL = Costs(
     worst_frame=12,
     reward_per_label=2,
     skip=12,
-    absorb=9,
+    absorb=12,
     unknown_frame=2,
     fewest_unmatched_frames=5,
     least_heard=0.02,
-    parts_repeats=False,
+    is_ctc=False,
     pace=0.4,
 )
 # With `effort=fast`, the search is exact for about half a minute.

@@ -1,7 +1,5 @@
 """Measures how well timed phones fit the sound. The measures are the inputs of `models/confidence.py`."""
 
-from functools import cached_property
-
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -33,9 +31,9 @@ class Fit:
         self._frames = np.maximum(spans[:, 1] - spans[:, 0], 1)
         self._firsts, self._counts = np.array(firsts), np.diff([*firsts, len(labels)])
         self._rates = np.sqrt(self._losses / self._frames)
+        self._margins, self._from_silence = self._measure_margins()
 
-    @cached_property
-    def _margins(self) -> tuple[Values, Values]:
+    def _measure_margins(self) -> tuple[Values, Values]:
         """How far each phone's frames prefer it to the likeliest other phone, and how far they are from silence."""
         places, labels = np.arange(len(self._labels)), np.minimum(self._labels, len(PHONES) - 1)
         sums = functional.pad(phone_scores(self._scores), (0, 0, 1, 0)).cumsum(0, dtype=torch.float64).numpy()
@@ -45,7 +43,7 @@ class Fit:
 
     def of_words(self) -> Values:
         firsts, counts, losses, rates = self._firsts, self._counts, self._losses, self._rates
-        margins, _ = self._margins
+        margins = self._margins
         lasts, frames, total = firsts + counts - 1, self._by_word(self._frames), self._by_word(losses)
         # What a pause beside the word loses is speech that the word left over.
         pause = np.append(0, -self._scores.numpy()[:, SILENCE].cumsum(dtype=np.float64))
@@ -79,13 +77,13 @@ class Fit:
         )
 
     def of_phones(self) -> Values:
-        rates, (margins, from_silence), lengths = self._rates, self._margins, np.log(self._frames)
+        rates, margins, lengths = self._rates, self._margins, np.log(self._frames)
         return np.column_stack(
             [
                 rates,
                 np.log1p(self._losses),
                 margins,
-                from_silence,
+                self._from_silence,
                 lengths,
                 *_neighbours(rates),
                 *_neighbours(margins),

@@ -77,7 +77,7 @@ class TranscriptGraph:
     @property
     def is_chain(self) -> bool:
         """Whether it is a plain CTC target."""
-        return self.strict and self.prices.parts_repeats and len(self.arcs) == sum(map(len, self.plainest))
+        return self.strict and self.prices.is_ctc and len(self.arcs) == sum(map(len, self.plainest))
 
     @functools.cached_property
     def plainest_labels(self) -> list[int]:

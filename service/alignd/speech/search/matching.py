@@ -114,7 +114,7 @@ def _search(
             blank,
             first_looping=first_looping,
             stop=stop_flag(),
-            parts_repeats=text.prices.parts_repeats,
+            parts_repeats=text.prices.is_ctc,
             exact_cells=text.prices.exact_cells,
             pace=text.prices.pace,
         )

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 from anyascii import anyascii
 
-from alignd.speech.search import costs
 from alignd.speech.search.alignment import Alignment, TimedWord, Times
 from alignd.speech.search.graph import TranscriptGraph
 from alignd.speech.search.matching import Match
@@ -62,7 +61,7 @@ def timed_tokens(alignment: Alignment, graph: TranscriptGraph, found: Match) -> 
     for index, word in enumerate(alignment.words):
         if word.times and word.status == "aligned":
             letters = [c for c in word.spoken or graph.transcript.words[index].text if c.isalpha() or c in "'’"]
-            if graph.prices is costs.CTC:
+            if graph.prices.is_ctc:
                 yield from _by_marks(index, letters, word.times, graph, found)
             elif letters:
                 yield from _by_phones(index, letters, word.times, word)
