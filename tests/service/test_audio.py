@@ -174,7 +174,7 @@ def test_a_sentence_that_nobody_says(listener, plain):
     assert [warning["code"] for warning in result["warnings"]] == ["missing_words"]
 
 
-def test_a_language_that_the_model_does_not_know(listener):
+def test_a_language_that_is_not_the_audios(listener):
     result = listener.align(encode(SAMPLE[:RATE]), "Every word", language="de")
     assert "language_mismatch" in [warning["code"] for warning in result["warnings"]]
 

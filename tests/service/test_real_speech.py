@@ -40,11 +40,11 @@ def test_the_clean_set_agrees_with_its_word_times(aligned):
     assert len(errors) == 100 and errors.mean() <= 0.023
 
 
-def test_japanese_comes_back_unchanged_with_a_warning(aligned):
+def test_japanese_comes_back_unchanged_and_is_noticed(aligned):
     result, text = aligned["common_voice_ja_24511055.mp3"]
     assert "".join(word["text"] for word in check_form(result)["words"]) == "".join(text.split())
     assert result["segments"][0]["text"] == text.strip()
-    assert "language_mismatch" in [warning["code"] for warning in result["warnings"]]
+    assert result["language"] == "ja" and "detected_language" in [warning["code"] for warning in result["warnings"]]
 
 
 def test_a_year_spans_both_its_spoken_words(listener, aligned):

@@ -93,7 +93,7 @@ def test_numbers_in_other_languages(server, language, typed, said):
 
 def test_a_language_with_no_rules_estimates_its_numbers(server):
     assert having(align(server, "so many then", "so 21 then", language="xyz"), "estimated") == "21"
-    response = server.post("align", {"emissions": [[0]], "text": "a", "language": "English"})
+    response = server.post("align", {"emissions": [[0]], "vocabulary": ["<pad>"], "text": "a", "language": "Elvish"})
     refusal(response, 422, "invalid_field", field="language")
 
 

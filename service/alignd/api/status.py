@@ -9,7 +9,8 @@ from alignd.errors import PROBLEM_TYPE, Unavailable
 from alignd.pool.admission import Admission
 from alignd.pool.pool import Pool
 from alignd.pool.slot import Slot
-from alignd.schemas.service import Health, Info, Limits, QueueInfo, WorkerInfo
+from alignd.schemas.service import Health, Info, LanguageInfo, Limits, QueueInfo, WorkerInfo
+from alignd.speech.text.languages import LANGUAGES
 
 _NOT_READY = {
     "description": "Not ready",
@@ -33,7 +34,7 @@ def status_routes(pool: Pool, admission: Admission, limits: Limits) -> APIRouter
             raise Unavailable("not_ready", f"{warm} of {len(pool.slots)} workers are ready, and a lane has none")
         return Health()
 
-    @router.get("/v1/info", summary="Version, limits, models and workers", operation_id="info")
+    @router.get("/v1/info", summary="Version, limits, models, languages and workers", operation_id="info")
     async def info() -> Info:
         heavy = next((slot.description for slot in pool.slots if "models" in slot.description), {})
         return Info(
@@ -41,6 +42,10 @@ def status_routes(pool: Pool, admission: Admission, limits: Limits) -> APIRouter
             limits=limits,
             models=heavy.get("models", []),
             phone_model=heavy.get("phone_model"),
+            languages=[
+                LanguageInfo(tag=each.tag, name=each.name, available=each.is_available, install=each.install)
+                for each in sorted(LANGUAGES, key=lambda language: language.name)
+            ],
             workers=[_worker(slot) for slot in pool.slots],
             queue=QueueInfo(requests=admission.requests, bytes=admission.bytes),
         )

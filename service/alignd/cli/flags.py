@@ -17,7 +17,7 @@ Model = Annotated[
     str | None, Option(metavar="NAME|FOLDER", help="A Hugging Face CTC model; with --server, one of the server's.")
 ]
 Device = Annotated[str | None, Option(metavar="auto|cpu|cuda:0,…", help="Without --server.  [default: auto]")]
-Language = Annotated[str | None, Option(metavar="TAG", help="How numbers are read, such as de.  [default: en]")]
+Language = Annotated[str | None, Option(metavar="TAG", help="Such as de or German.  [default: that of the text]")]
 Channel = Annotated[int | None, Option(metavar="N", help="Counted from 0.  [default: the mix]")]
 Track = Annotated[int | None, Option(metavar="N", help="The audio stream, counted from 0.  [default: the file's own]")]
 TextFormat = Annotated[str | None, Option(metavar="plain|srt|vtt|textgrid", help="[default: detected]")]

@@ -85,6 +85,8 @@ class Recognition(Result):
 class AudioResult(Result):
     duration: float
     model: str
+    language: str | None = None
+    """The tag that was given or detected. Phonetic text may have none."""
     confidence: float
     exact: bool
     words: list[AudioWord]

@@ -2,7 +2,7 @@
 
 from typing import Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, PositiveFloat, PositiveInt
+from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
 
 from alignd.errors import check_limit
 from alignd.schemas.base import Request, Result
@@ -67,6 +67,15 @@ class ModelInfo(Result):
     dtype: str | None = None
 
 
+class LanguageInfo(Result):
+    tag: str
+    name: str
+    available: bool
+    """Whether its words are pronounced by its own rules. If not, they are read as romanised letters."""
+    install: str | None = None
+    """The command that would make it available."""
+
+
 class WorkerInfo(Result):
     pid: int
     lane: Literal["quick", "heavy"]
@@ -92,6 +101,7 @@ class Info(Result):
     models: list[ModelInfo]
     """The CTC models."""
     phone_model: ModelInfo | None = None
+    languages: list[LanguageInfo] = Field(default_factory=list)
     workers: list[WorkerInfo]
     queue: QueueInfo
 

@@ -10,8 +10,8 @@ Status = Literal["aligned", "estimated", "missing", "silent"]
 
 
 class TextOptions(Request):
-    language: Annotated[str, Field(pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{1,8}){0,3}$")] | None = None
-    """A tag such as `de` or `pt-BR`, which says how numbers are read. By default English."""
+    language: Annotated[str, Field(min_length=2, max_length=40)] | None = None
+    """A tag such as `de` or `pt-BR`, or a name such as `Spanish`. By default English, or for audio that of the text."""
     text_format: Literal["plain", "srt", "vtt", "textgrid"] | None = None
     """By default it is detected."""
     tier: str | None = None

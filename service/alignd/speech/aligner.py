@@ -14,10 +14,10 @@ from alignd.schemas.service import FailedItem
 from alignd.settings import Settings
 from alignd.speech import many
 from alignd.speech.acoustics import Acoustics
-from alignd.speech.efforts import Efforts
+from alignd.speech.efforts import Efforts, is_by_phones
+from alignd.speech.language_choice import in_its_language
 from alignd.speech.models.registry import Models
 from alignd.speech.report import Report, report
-from alignd.speech.text.pronunciations import Lexicon
 from alignd.speech.text.script import read_script
 from alignd.speech.upload import Upload, open_upload
 
@@ -64,8 +64,9 @@ class Aligner:
         """The pipeline: the text becomes a script, models find and time its words, and the report is written."""
         request = upload.request
         cues = read_cues(request.text, request.text_format, request.tier)
-        script = read_script(cues, request, self.limits, Lexicon(request.dictionary, request.phonetic))
+        by_phones = is_by_phones(request, self.models)
+        script, language = in_its_language(read_script(cues, request, self.limits), upload, by_phones)
         acoustics = Acoustics(upload, self.models.runner, self.limits, progress)
         outcome = Efforts(script, acoustics, self.models).as_asked()
         acoustics.finish()
-        return report(upload, cues, script, outcome, acoustics.duration)
+        return report(upload, cues, script, outcome, acoustics.duration, language)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from alignd.errors import Invalid, Unavailable
+from alignd.schemas.audio import AudioRequest
 from alignd.settings import DEFAULT_MODEL, PHONE_MODEL
 from alignd.speech.acoustics import Acoustics
 from alignd.speech.lazy import lazy
@@ -18,15 +19,22 @@ from alignd.speech.search import costs
 from alignd.speech.search.alignment import Alignment, TimedWord
 from alignd.speech.search.boundaries import word_boundaries
 from alignd.speech.search.doubts import Stretch, stretches_in_doubt, with_answers
+from alignd.speech.search.foreign import blended
 from alignd.speech.search.graph import TranscriptGraph
 from alignd.speech.search.matching import Match, match, refuse_if_hopeless, word_losses
 from alignd.speech.search.phone_timing import PhoneTimer
-from alignd.speech.search.warnings import notice
+from alignd.speech.search.warnings import confidence, notice
+from alignd.speech.text.languages import ENGLISH
+from alignd.speech.text.languages.detection import may_be_english
+from alignd.speech.text.pronunciations import Lexicon
 from alignd.speech.text.script import Script
 from alignd.speech.text.spellers import LetterSpeller, PhoneSpeller
 
 # With more than this share of a recording in doubt, the sure words are too few to trust as anchors.
 _MOST_IN_DOUBT = 0.6
+# Below this mean confidence, as in a song, the CTC model may find the words of a language in Latin letters better.
+_POOR_FIT = 0.5
+_CLEARLY_BETTER = 0.1  # in mean confidence
 
 
 class Outcome(NamedTuple):
@@ -35,6 +43,12 @@ class Outcome(NamedTuple):
     graph: TranscriptGraph  # this and `found` are of the search through the whole recording
     found: Match
     thorough_seconds: float = 0.0
+    recognised: tuple[TranscriptGraph, Match] | None = None  # a CTC model's search, if it is not the one above
+
+
+def is_by_phones(request: AudioRequest, models: Models) -> bool:
+    """Only the default CTC model is paired with the phone model: of another, nobody knows the language."""
+    return request.effort == "fast" or models.name_of(request.model) in (DEFAULT_MODEL, PHONE_MODEL)
 
 
 class Efforts:
@@ -45,12 +59,13 @@ class Efforts:
         self._request, self._warnings = acoustics.upload.request, acoustics.upload.warnings
 
     def as_asked(self) -> Outcome:
-        """Only the default CTC model is paired with the phone model: of another, nobody knows the language."""
         request, name = self._request, self._models.name_of(self._request.model)
         if name == PHONE_MODEL or request.effort == "fast" or (request.effort == "auto" and request.phonetic):
             return self.fast()
-        is_paired = name == DEFAULT_MODEL and self._models.phone_model.covers(request.language)
+        is_paired = name == DEFAULT_MODEL
         try:
+            if is_paired and self._script.lexicon.language != ENGLISH:
+                return self.in_another_language()
             if is_paired and request.effort == "auto" and "recognition" not in request.include:
                 return self.auto()
             return self.thorough(with_phones=is_paired or "phones" in request.include)
@@ -61,7 +76,6 @@ class Efforts:
             return self.fast()
 
     def fast(self) -> Outcome:
-        self._warn_unless(self._models.phone_model.covers(self._request.language))
         refuse_if_hopeless(self._draft.graph, self._draft.found)
         return self._draft
 
@@ -74,12 +88,31 @@ class Efforts:
                 return self._settled(draft, stretches)._replace(model=DEFAULT_MODEL)
         return self.thorough(with_phones=True)
 
+    def in_another_language(self) -> Outcome:
+        """The default CTC model knows only English, so its guidance is kept only if the phones then fit better."""
+        request, is_latin = self._request, self._script.lexicon.language.script == "Latin"
+        self._acoustics.expect_second_pass()
+        draft = self._draft
+        is_poor = is_latin and (confidence(draft.alignment.words) or 0.0) < _POOR_FIT
+        if request.effort == "auto" and "recognition" not in request.include and not is_poor:
+            return self.fast()
+        try:
+            guided = self.thorough(with_phones=True)
+        except Invalid:  # with `strict`, the audio can be too short for the letters
+            return self.fast()
+        best = max(draft.alignment, guided.alignment, key=lambda each: sum(word.confidence for word in each.words))
+        return guided._replace(
+            alignment=best, graph=draft.graph, found=draft.found, recognised=(guided.graph, guided.found)
+        )
+
     def thorough(self, with_phones: bool) -> Outcome:
         model = self._ctc_model
         if with_phones:
             self._acoustics.expect_second_pass()
         graph = self._ctc_graph(self._script, self._draft.alignment.words if with_phones else ())
-        self._warn_unless(model.covers(self._request.language))
+        if not (model.covers(self._request.language) or self._request.phonetic or model.name == DEFAULT_MODEL):
+            detail = f"the model does not know the language {self._request.language}"
+            self._warnings.append(notice("language_mismatch", detail))
         emissions, envelope = self._acoustics.ctc_emissions(model, graph.columns)
         self._acoustics.limits.check_cells(len(emissions.best) * len(graph.plainest_labels))
         found = match(graph, emissions, model.device)
@@ -95,15 +128,29 @@ class Efforts:
     def _draft(self) -> Outcome:
         """What the phone model finds alone."""
         model = self._models.phone_model
-        prices = costs.PHONE_MODEL
+        prices, script = self._timer.prices, self._script.in_context()
         if self._request.effort == "fast":
             prices = prices._replace(exact_cells=costs.FAST_EXACT_CELLS)
-        graph = TranscriptGraph(self._script, PhoneSpeller(model.vocabulary, self._script.lexicon), prices)
+        graph = TranscriptGraph(script, PhoneSpeller(model.vocabulary, script.lexicon), prices)
         emissions = pooled(self._timer.scores, graph.columns)
         self._acoustics.limits.check_cells(len(emissions.best) * len(graph.plainest_labels))
         found = match(graph, emissions, model.device)
         rough = Alignment.in_frames(found, FRAMES_POOLED * model.frame_seconds)
-        return Outcome(self._timer.time(rough, self._script.transcript), model.name, graph, found)
+        timed = self._timer.time(rough, self._script.transcript)
+        if script.lexicon.language != ENGLISH and not self._request.phonetic:
+            self._warn_if_english(rough, timed)
+        return Outcome(timed, model.name, graph, found)
+
+    def _warn_if_english(self, rough: Alignment, timed: Alignment) -> None:
+        """English that is read by another language's rules can fit well enough to raise no other warning."""
+        transcript, language = self._script.transcript, self._script.lexicon.language
+        if may_be_english([word.text for word in transcript.words]):
+            scores, duration = self._timer.scores, self._acoustics.duration
+            timer = PhoneTimer(self._models.phone_model, scores, duration, Lexicon(), False, is_foreign=True)
+            ours, english = (confidence(each.words) or 0.0 for each in (timed, timer.time(rough, transcript)))
+            if english > ours + _CLEARLY_BETTER:
+                detail = f"the speech fits English better than the language {language.tag}"
+                self._warnings.append(notice("language_mismatch", detail))
 
     def _settled(self, draft: Outcome, stretches: list[Stretch]) -> Outcome:
         """The draft, with the CTC model's word on each stretch."""
@@ -126,7 +173,10 @@ class Efforts:
     def _timer(self) -> PhoneTimer:
         model = self._models.phone_model
         scores, asked = self._acoustics.phone_scores(model), "phones" in self._request.include
-        return PhoneTimer(model, scores, self._acoustics.duration, self._script.lexicon, scores_phones=asked)
+        lexicon, is_unknown = self._script.lexicon, self._request.phonetic and not self._request.language
+        if is_foreign := is_unknown or not model.covers(lexicon.language.tag):
+            scores = blended(scores)
+        return PhoneTimer(model, scores, self._acoustics.duration, lexicon, scores_phones=asked, is_foreign=is_foreign)
 
     @lazy
     def _ctc_model(self) -> CtcModel:
@@ -136,14 +186,7 @@ class Efforts:
         """`draft` has the script's words as the phone model found them, if it looked."""
         found_all = draft and all(word.status != "missing" for word in draft)
         vocabulary = self._ctc_model.vocabulary
-        by_phones = self._ctc_model.units == "phones"
-        return TranscriptGraph(
-            script,
-            PhoneSpeller(vocabulary, script.lexicon) if by_phones else LetterSpeller(vocabulary),
-            costs.CTC_SECOND_OPINION if found_all else costs.CTC,
-        )
-
-    def _warn_unless(self, covers_language: bool) -> None:
-        if not covers_language and not self._request.phonetic:
-            detail = f"the model does not know the language {self._request.language}"
-            self._warnings.append(notice("language_mismatch", detail))
+        prices = costs.CTC_SECOND_OPINION if found_all else costs.CTC
+        if self._ctc_model.units == "phones":
+            return TranscriptGraph(script.in_context(), PhoneSpeller(vocabulary, script.lexicon), prices)
+        return TranscriptGraph(script, LetterSpeller(vocabulary), prices)

@@ -36,7 +36,9 @@ class Report(NamedTuple):
         return result
 
 
-def report(upload: Upload, cues: Sequence[Cue], script: Script, outcome: Outcome, duration: float) -> Report:
+def report(
+    upload: Upload, cues: Sequence[Cue], script: Script, outcome: Outcome, duration: float, language: str | None
+) -> Report:
     request, alignment, transcript = upload.request, outcome.alignment, script.transcript
     with_phones = "phones" in request.include
     phone_set = (request.phone_set or script.lexicon.phone_set) if with_phones else None
@@ -44,6 +46,7 @@ def report(upload: Upload, cues: Sequence[Cue], script: Script, outcome: Outcome
     result = {
         "duration": round(duration, DIGITS),
         "model": outcome.model,
+        "language": language,
         "confidence": round(confidence(alignment.words, alignment.unmatched) or 0.0, DIGITS),
         "exact": alignment.exact,
         "words": [
@@ -65,7 +68,7 @@ def report(upload: Upload, cues: Sequence[Cue], script: Script, outcome: Outcome
             for token in timed_tokens(alignment, outcome.graph, outcome.found)
         ]
     if "recognition" in request.include:
-        result["recognition"] = recognition(outcome.graph, outcome.found)
+        result["recognition"] = recognition(*outcome.recognised or (outcome.graph, outcome.found))
     return Report(request, result, files.Origin(cues, transcript, upload.file_name, request.channel, with_phones))
 
 

@@ -15,6 +15,7 @@ from alignd.schemas.base import validate
 from alignd.schemas.service import Limits
 from alignd.speech.audio.decoding import bad_audio
 from alignd.speech.search.warnings import notice
+from alignd.speech.text.languages.tags import as_tag
 
 _CASELESS = "format", "text_format", "effort", "phone_set"
 
@@ -39,6 +40,8 @@ def read_upload(audio: IO[bytes], file_name: str, texts: Mapping[str, bytes], op
         fields[name], guess = read_text(data, name)
         if guess:
             warnings.append(notice("guessed_encoding", f"the {name} is not Unicode, and was read as {guess}"))
+    if "language" in fields:
+        fields["language"] = as_tag(fields["language"])
     return Upload(validate(AudioRequest, fields), audio, file_name, size, warnings)
 
 

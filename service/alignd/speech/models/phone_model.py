@@ -47,7 +47,7 @@ class PhoneModel:
         return Confidences.load(self._folder)
 
     def covers(self, language: str | None) -> bool:
-        return (language or "en").lower().startswith("en")
+        return (language or "en") == "en"
 
     def emissions(self, clips: Sequence[Samples]) -> list[Tensor]:
         """Scaled likelihoods: the log posteriors less a share of the log prior."""

@@ -17,7 +17,7 @@ from alignd.speech.search import costs
 from alignd.speech.text.readings import depends_on_neighbours
 from alignd.speech.text.script import Script, read_script
 from alignd.speech.text.spellers import LetterSpeller, Speller
-from alignd.speech.text.spelling import is_foreign, spoken_form
+from alignd.speech.text.spelling import spoken_form
 from alignd.speech.text.transcript import UNKNOWN_SPEECH, Choice, Said
 from alignd.speech.text.vocabulary import Vocabulary
 from alignd_ops.word_graph import WordGraph
@@ -146,7 +146,7 @@ class TranscriptGraph:
         for text, labels in self._speller.spell(word, self.language, before, after):
             found.setdefault(labels, Reading(labels, None if text == word else spoken_form(text), text=text))
         # A romanised word may sound nothing like its spelling.
-        if is_foreign(word, self.vocabulary):
+        if self._speller.is_foreign(word):
             return [*found.values(), Reading((WILDCARD,), cost=costs.NOT_ROMANISED)]
         return list(found.values()) or [Reading((WILDCARD,))]
 

@@ -11,7 +11,7 @@ from torch import Tensor
 from alignd.background import raise_if_stopped
 from alignd.speech.models.phone_model import PhoneModel
 from alignd.speech.models.phone_network import CLASSES, SILENCE, STATES
-from alignd.speech.search import costs
+from alignd.speech.search import costs, foreign
 from alignd.speech.search.alignment import Alignment, TimedPhone, TimedWord, Times
 from alignd.speech.search.fit import Fit, with_ctc
 from alignd.speech.search.passages import Part, Passage, Passages
@@ -42,9 +42,16 @@ class PhoneTimer:
     """`scores` is a recording's frames × states, each less its frame's best."""
 
     def __init__(
-        self, model: PhoneModel, scores: Tensor, duration: float, lexicon: Lexicon, scores_phones: bool
+        self,
+        model: PhoneModel,
+        scores: Tensor,
+        duration: float,
+        lexicon: Lexicon,
+        scores_phones: bool,
+        is_foreign: bool = False,
     ) -> None:
         self.scores, self._model, self._scores_phones = scores, model, scores_phones
+        self._is_foreign, self.prices = is_foreign, costs.FOREIGN if is_foreign else costs.PHONE_MODEL
         self._passages = Passages(lexicon, duration)
 
     def time(self, rough: Alignment, transcript: Transcript) -> Alignment:
@@ -73,7 +80,7 @@ class PhoneTimer:
     def _with_any_sound(self, known: Tensor) -> Tensor:
         scores = torch.empty(len(known), CLASSES + 1)
         scores[:, :CLASSES] = known
-        scores[:, CLASSES] = scores[:, SILENCE].clamp(-costs.PHONE_MODEL.unknown_frame, -costs.WILDCARD_PAUSE)
+        scores[:, CLASSES] = scores[:, SILENCE].clamp(-self.prices.unknown_frame, -costs.WILDCARD_PAUSE)
         return scores
 
     def _search(self, parts: list[Part], frames: NDArray[np.int32], scores: Tensor) -> PhonePath | None:
@@ -95,6 +102,8 @@ class PhoneTimer:
 
     def _confidences(self, fit: Fit, words: list[TimedWord | None]) -> list[float]:
         """Where a CTC model heard a word, the phone model can only lower its confidence."""
+        if self._is_foreign:
+            return list(foreign.word_confidences(fit).tolist())
         features = fit.of_words()
         confidences = self._model.confidences.word(features)
         if heard := {place: word for place, word in enumerate(words) if word and word.ctc_loss is not None}:

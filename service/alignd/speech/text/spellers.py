@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 from alignd.speech.text.pronunciations import Lexicon, spell_phones
 from alignd.speech.text.readings import readings
-from alignd.speech.text.spelling import spell_loosely
+from alignd.speech.text.spelling import is_foreign, spell_loosely
 from alignd.speech.text.vocabulary import Vocabulary
 
 # Finding a word needs few of its pronunciations; timing its phones considers them all.
@@ -22,6 +22,9 @@ class Speller(Protocol):
     def spell(self, word: str, language: str, before: str, after: str) -> Iterator[tuple[str, Labels]]:
         """Each reading of the word with each of its spellings, the likeliest first. The rest are its neighbours."""
 
+    def is_foreign(self, word: str) -> bool:
+        """Whether the word is in a script that can at best be romanised."""
+
 
 class LetterSpeller(NamedTuple):
     vocabulary: Vocabulary
@@ -29,6 +32,9 @@ class LetterSpeller(NamedTuple):
     def spell(self, word: str, language: str, before: str, after: str) -> Iterator[tuple[str, Labels]]:
         for reading in readings(word, language, before, after):
             yield from ((reading, labels) for labels in spell_loosely(reading, self.vocabulary))
+
+    def is_foreign(self, word: str) -> bool:
+        return is_foreign(word, self.vocabulary)
 
 
 class _PhoneVocabulary(Vocabulary):
@@ -54,3 +60,6 @@ class PhoneSpeller:
             distinct = list(dict.fromkeys(filter(None, spelt)))
             for labels in distinct[: _PRONUNCIATIONS if len(texts) == 1 else _PRONUNCIATIONS_OF_EACH_READING]:
                 yield reading, labels
+
+    def is_foreign(self, word: str) -> bool:
+        return not word.isascii() and is_foreign(word, self.vocabulary) and not self._lexicon.knows_script_of(word)

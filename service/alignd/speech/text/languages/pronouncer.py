@@ -12,5 +12,16 @@ class Pronouncer(NamedTuple):
     """The ways to say a word in lower case, the likeliest first."""
     symbols: Mapping[str, str] = MappingProxyType({})
     """The words for signs such as %."""
-    say_run: Callable[[str], list[Sounds]] | None = None
-    """For a script without spaces: the phones of each character of a run of text, given the others."""
+    say_run: Callable[[str], list[list[Sounds]]] | None = None
+    """For a script without spaces: the ways to say each character of a run of text, given the others."""
+
+
+def by_runs(say_run: Callable[[str], list[list[Sounds]]], symbols: Mapping[str, str]) -> Pronouncer:
+    """The pronouncer for a script without spaces. A word of several characters is a run of its own."""
+
+    def say(word: str) -> list[Sounds]:
+        characters = say_run(word)
+        ways = (tuple(phone for ways in characters for phone in ways[way]) for way in (0, -1))
+        return list(dict.fromkeys(ways)) if all(characters) else []
+
+    return Pronouncer(say, symbols, say_run)

@@ -9,6 +9,9 @@ from alignd.speech.text.languages import BY_TAG, LANGUAGES, Language
 
 _TAG = regex.compile(r"[A-Za-z]{2,3}([-_][A-Za-z0-9]{1,8}){0,3}")
 _NAMES = {language.name.casefold(): language.tag for language in LANGUAGES}
+_NAMES |= {"chinese": "zh", "mandarin chinese": "zh", "farsi": "fa", "tagalog": "fil", "castilian": "es"}
+_NAMES |= {"deutsch": "de", "español": "es", "français": "fr", "italiano": "it", "português": "pt"}
+_NORWEGIAN = {"nb": "no", "nn": "no"}
 
 
 def as_tag(written: str) -> str:
@@ -29,4 +32,4 @@ def find_language(written: str) -> Language:
         import langcodes
 
         base = langcodes.Language.get(base).prefer_macrolanguage().language or base
-    return BY_TAG.get(base) or Language(base, written, script="")
+    return BY_TAG.get(_NORWEGIAN.get(base, base)) or Language(base, base, script="")

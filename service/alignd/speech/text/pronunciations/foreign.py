@@ -1,7 +1,7 @@
 """Pronounces the words of a language other than English."""
 
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import regex
 
@@ -13,6 +13,8 @@ from alignd.speech.text.pronunciations.phones import Pronunciation, in_sequence,
 _PIECES = regex.compile(r"[\p{L}\p{M}\p{Cf}']+|[\p{N}\p{Sc}&%@#°§+=×÷]")
 _LATIN = regex.compile(r"\p{Latin}")
 _ROMANISED = Language("und", "Romanised")
+# A character that has been read in context is followed by this mark and by its phones, as in 行‖x.ɑ.ŋ.
+_READ_AS = "‖"
 
 
 class Foreign:
@@ -28,6 +30,31 @@ class Foreign:
         symbols = self._language.load().symbols
         pieces = [each for piece in _PIECES.findall(word) for each in symbols.get(piece, piece).split()]
         return in_sequence([self._piece(piece) for piece in pieces if piece.strip("'")])
+
+    @property
+    def needs_context(self) -> bool:
+        return self._language.load().say_run is not None
+
+    def in_context(self, words: Sequence[str]) -> list[str]:
+        """The words of a line, in which each that is one character of the language's script carries its phones."""
+        say_run = self._language.load().say_run
+        cores = [unicodedata.normalize("NFKC", "".join(_PIECES.findall(word))) for word in words]
+        is_read = [len(core) == 1 and bool(self._own.match(core)) for core in cores]
+        # Punctuation and other words end a phrase.
+        text = "".join(
+            core + "、" * (not word[-1].isalpha()) if read else "、"
+            for word, core, read in zip(words, cores, is_read, strict=True)
+        )
+        said = zip(text, say_run(text), strict=True) if say_run else ()
+        ways = ("|".join(map(".".join, ways)) for character, ways in said if character != "、")
+        marked = (next(ways, "") if read else "" for read in is_read)
+        return [word + _READ_AS + phones if phones else word for word, phones in zip(words, marked, strict=True)]
+
+    def as_read(self, word: str) -> list[Pronunciation]:
+        """The phones that `in_context` gave to the word, if any."""
+        if _READ_AS not in word or not self.needs_context:
+            return []
+        return _phones([tuple(way.split(".")) for way in word.rpartition(_READ_AS)[2].split("|")], guessed=False)
 
     def is_in_another_script(self, word: str) -> bool:
         """Whether it has letters, of which none is Latin or the language's own."""

@@ -2,6 +2,7 @@
 
 import functools
 import unicodedata
+from collections.abc import Sequence
 from string import ascii_letters
 from typing import Literal
 
@@ -63,11 +64,21 @@ class Lexicon:
 
     def is_literal(self, word: str) -> bool:
         """Whether the word is pronounced as it stands, with no number or abbreviation to be read out first."""
-        return self._phonetic or self.has(word)
+        return self._phonetic or self.has(word) or bool(self._foreign and self._foreign.as_read(word))
+
+    @property
+    def needs_context(self) -> bool:
+        """Whether words are single characters, whose sounds depend on their neighbours."""
+        return bool(self._foreign and not self._phonetic and self._foreign.needs_context)
+
+    def in_context(self, words: Sequence[str]) -> list[str]:
+        """For the words of a line, the texts that `pronounce` needs to say each as it is said there."""
+        read = self._foreign.in_context(words) if self._foreign and self.needs_context else words
+        return [word if self.has(word) else own for word, own in zip(words, read, strict=True)]
 
     def knows_script_of(self, word: str) -> bool:
         """Whether a word that is not in Latin letters is nonetheless one that it expects."""
-        return self.is_literal(word) or bool(self._foreign and not self._foreign.is_in_another_script(word))
+        return bool(self._foreign and not self._foreign.is_in_another_script(word)) or self.is_literal(word)
 
     def _listed(self, typed: str) -> list[Pronunciation] | None:
         if self._own is None:
@@ -86,6 +97,8 @@ class Lexicon:
     def _reading(self, reading: str) -> list[Pronunciation]:
         if (listed := self._listed(reading)) is not None:
             return listed
+        if self._foreign and (read := self._foreign.as_read(reading)):
+            return read
         words = [word for word in reading.split() if _SPOKEN.search(word) or self.has(word)]
         if not (self._phonetic or self._foreign) and len(words) > 1 and all(map(_is_letter, words)):
             return in_sequence([self._listed(word) or english.letter_names(word) for word in words])
