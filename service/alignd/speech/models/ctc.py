@@ -1,11 +1,9 @@
 """A Hugging Face CTC model, kept warm."""
 
 import copy
-import ctypes
 import functools
 import logging
 import math
-import platform
 import threading
 from collections.abc import Callable, Sequence
 
@@ -32,7 +30,6 @@ _log = logging.getLogger("alignd.model")
 _PROBE_SECONDS = 0.48
 _CPU_BATCH_SECONDS, _GPU_BATCH_SECONDS = 20, 160
 _ADAPTERS_KEPT = 64  # each of MMS's is 9 MB
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 Network = Wav2Vec2 | TransformersNetwork
 
@@ -43,9 +40,7 @@ class CtcModel:
     def __init__(self, name: str, device: Device, precision: str = "auto") -> None:
         """`name` is a folder, or a model on the Hub."""
         self.name, self.device = name, device
-        if device.name == "cpu":
-            _keep_freed_memory()
-        else:  # on Hopper, cuDNN's attention plans anew for each length
+        if device.name != "cpu":  # on Hopper, cuDNN's attention plans anew for each length
             torch.backends.cuda.enable_cudnn_sdp(False)
         self._lock = threading.RLock()
         self._base, self._adapted = self, functools.lru_cache(_ADAPTERS_KEPT)(self._adapt)
@@ -137,11 +132,3 @@ class CtcModel:
         self.vocabulary = tokens.vocabulary(long)
         self.units: Units = self.vocabulary.units
         self.calibration = Calibration(self.vocabulary, self.frame_seconds)
-
-
-def _keep_freed_memory() -> None:
-    """Activations are large, and glibc would map and zero them afresh for every layer."""
-    if platform.libc_ver()[0] == "glibc":
-        library = ctypes.CDLL(None)
-        if library.mallopt(_M_MMAP_THRESHOLD, 160 << 20):
-            library.mallopt(_M_TRIM_THRESHOLD, 640 << 20)

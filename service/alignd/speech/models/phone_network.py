@@ -24,16 +24,21 @@ VERSION = 1
 
 
 class _Convolution(nn.Linear):
-    """A convolution over the frames of (batch, frames, channels), as one matrix product."""
+    """A convolution over the frames of (batch, frames, channels), as a matrix product for each tap."""
 
     def __init__(self, inputs: int, outputs: int, taps: int, dilation: int = 1) -> None:
         super().__init__(taps * inputs, outputs)
         self._starts = range(0, taps * dilation, dilation)
 
     def forward(self, input: Tensor) -> Tensor:
-        frames, margin = input.shape[1], self._starts[-1] // 2
-        padded = functional.pad(input, (0, 0, margin, margin))
-        return super().forward(torch.cat([padded[:, start : start + frames] for start in self._starts], 2))
+        (_, frames, inputs), span = input.shape, self._starts[-1]
+        # The clips lie end to end with zeros between them, so each tap reads the same rows, shifted, with no copy.
+        rows = functional.pad(input, (0, 0, span // 2, span // 2)).flatten(0, 1)
+        count, (first, *others) = len(rows) - span, self.weight.split(inputs, 1)
+        sums = torch.addmm(self.bias, rows[:count], first.T)
+        for start, tap in zip(self._starts[1:], others, strict=True):
+            sums.addmm_(rows[start : start + count], tap.T)
+        return sums.unfold(0, frames, frames + span).transpose(1, 2)
 
 
 class _Level(nn.Module):
