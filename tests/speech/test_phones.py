@@ -7,7 +7,13 @@ import numpy as np
 import pytest
 
 from alignd import Aligner, ApiError
+from alignd.formats.cues import Cue
+from alignd.schemas.service import Limits
+from alignd.schemas.words import TextOptions
 from alignd.settings import PHONE_MODEL
+from alignd.speech.models.phone_model import PhoneModel
+from alignd.speech.text.script import read_script
+from alignd.speech.text.spellers import PhoneSpeller
 from benchmarks.speech import accuracy
 from tests.service.harness import SHARED, shared
 from tests.service.sounds import RATE, SAMPLE, SAMPLE_TEXT, SAMPLE_WAV, check_form, edges, encode
@@ -140,3 +146,11 @@ def test_timit(aligner, noise, words):
 def test_pronunciation_scores_follow_the_experts(aligner):
     shared("learners/test")
     assert accuracy.score_correlation(aligner, SHARED / "learners/test") >= 0.4
+
+
+def test_in_a_text_of_capitals_a_known_word_is_not_spelt_out():
+    def offered(text):
+        script = read_script([Cue(text)], TextOptions(), Limits())
+        return {reading for reading, _ in PhoneSpeller(PhoneModel.vocabulary, script).spell("WHO", "en", "", "")}
+
+    assert offered("ASK THE WHO") == {"WHO"} and offered("Ask the WHO") == {"WHO", "W H O"}

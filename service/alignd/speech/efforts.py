@@ -131,7 +131,7 @@ class Efforts:
         prices, script = self._timer.prices, self._script.in_context()
         if self._request.effort == "fast":
             prices = prices._replace(exact_cells=costs.FAST_EXACT_CELLS)
-        graph = TranscriptGraph(script, PhoneSpeller(model.vocabulary, script.lexicon), prices)
+        graph = TranscriptGraph(script, PhoneSpeller(model.vocabulary, script), prices)
         emissions = pooled(self._timer.scores, graph.columns)
         self._acoustics.limits.check_cells(len(emissions.best) * len(graph.plainest_labels))
         found = match(graph, emissions, model.device)
@@ -188,5 +188,5 @@ class Efforts:
         vocabulary = self._ctc_model.vocabulary
         prices = costs.CTC_SECOND_OPINION if found_all else costs.CTC
         if self._ctc_model.units == "phones":
-            return TranscriptGraph(script.in_context(), PhoneSpeller(vocabulary, script.lexicon), prices)
+            return TranscriptGraph(script.in_context(), PhoneSpeller(vocabulary, script), prices)
         return TranscriptGraph(script, LetterSpeller(vocabulary), prices)

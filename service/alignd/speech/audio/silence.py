@@ -31,12 +31,12 @@ _MOST_DEVIATIONS = 3.6
 class SilenceCutter:
     """It cuts whole frames. `cuts` maps a place in the frames that it passed on to how many it cut there."""
 
-    def __init__(self, rate: int, stride: int) -> None:
+    def __init__(self, rate: int, stride: int, cuts_noise: bool = True) -> None:
         self.cuts: Counter[int] = Counter()
         self.frames_cut = 0
         self._stride, self._kept = stride, round(_KEPT_SECONDS * rate / stride)
         self._block = stride * max(round(_BLOCK_SECONDS * rate / stride), 1)
-        self._noise = _SteadyNoise(rate, self._block)
+        self._noise = _SteadyNoise(rate, self._block) if cuts_noise else None
         self._passed = self._run = 0
         self.peak = 0.0
 
@@ -46,7 +46,8 @@ class SilenceCutter:
         for chunk in chunks:
             held = np.concatenate([held, chunk])
             whole = len(held) - len(held) % self._block
-            is_noise = self._noise.judge(held[measured:whole].reshape(-1, self._block))
+            blocks = held[measured:whole].reshape(-1, self._block)
+            is_noise = self._noise.judge(blocks) if self._noise else np.zeros(len(blocks), bool)
             judged = len(is_noise) * self._block
             yield self._pass_on(held[:judged], is_noise.repeat(self._block // self._stride))
             held, measured = held[judged:], whole - judged

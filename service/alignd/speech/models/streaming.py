@@ -59,7 +59,8 @@ def stream_emissions(
 
     Long silences are kept from the model, and their frames go to `silence_class`. `progress` is told the seconds done.
     """
-    cutter = SilenceCutter(model.rate, model.stride)
+    # For the phone model, looking for steady noise costs more than hearing it.
+    cutter = SilenceCutter(model.rate, model.stride, cuts_noise=model.units != "phone states")
     pieces: list[Emissions] = []
     frames = 0
     with closing(stream_logits(cutter.cut(chunks), model, runner)) as stream:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
-from alignd.speech.text.pronunciations import Lexicon, spell_phones
+from alignd.speech.text.pronunciations import spell_phones
 from alignd.speech.text.readings import readings
+from alignd.speech.text.script import Script
 from alignd.speech.text.spelling import is_foreign, spell_loosely
 from alignd.speech.text.vocabulary import Vocabulary
 
@@ -49,12 +50,19 @@ class _PhoneVocabulary(Vocabulary):
 
 
 class PhoneSpeller:
-    def __init__(self, vocabulary: Vocabulary, lexicon: Lexicon) -> None:
+    def __init__(self, vocabulary: Vocabulary, script: Script) -> None:
+        self._lexicon, self._in_capitals = (
+            script.lexicon,
+            all(line.text == line.text.upper() for line in script.transcript.lines),
+        )
         self._tokens = {token: label for label, token in vocabulary.tokens.items() if label != vocabulary.blank}
-        self.vocabulary, self._lexicon = _PhoneVocabulary(self._tokens, vocabulary.blank), lexicon
+        self.vocabulary = _PhoneVocabulary(self._tokens, vocabulary.blank)
 
     def spell(self, word: str, language: str, before: str, after: str) -> Iterator[tuple[str, Labels]]:
         texts = [word] if self._lexicon.is_literal(word) else readings(word, language, before, after)
+        if self._in_capitals and any(not each.guessed for each in self._lexicon.pronounce(word.lower())):
+            # Where everything is in capitals, they are no sign that a known word is said letter by letter.
+            texts = [text for text in texts if text == word or text.split() != list(filter(str.isalpha, word))]
         for reading in texts:
             spelt = (spell_phones(each, self._tokens) for each in self._lexicon.pronounce(reading))
             distinct = list(dict.fromkeys(filter(None, spelt)))
