@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from alignd.speech.audio.decoding import Samples
 from alignd.speech.audio.features import BANDS, HOP, RATE, log_mel, mel_filters
-from alignd.speech.models.phone_network import SILENCE
+from alignd.speech.models.phone_network import PHONES, SILENCE, STATES
 from alignd.speech.training import sounds
 from alignd.speech.training.corpus import Labelled, decode
 
@@ -23,6 +23,8 @@ _ROW_FRAMES = (128, 256, 256, 256, 256, 512, 512, 1024)
 _SPEEDS = (0.875, 0.9375, 1, 1, 1, 1.09375, 1.125, 1.25)  # with these, a row's length has only small prime factors
 _TEMPOS = (1, 1, 1, 1.125, 1.25)  # these shorten read speech towards talk, and leave its pitch alone
 _BACKGROUND_SAMPLES = int(max(_ROW_FRAMES) * max(_TEMPOS)) * HOP
+# The middle states of the sounds that people hold when they hesitate or sing.
+_HELD = [STATES * index + 1 for index, phone in enumerate(PHONES) if phone[0] in "AEIOU" or phone in ("M", "N")]
 
 
 class Batches:
@@ -44,17 +46,23 @@ class Batches:
         filters = self._filters[random.integers(len(self._filters), size=len(rows))]
         features = log_mel(torch.from_numpy(np.stack(rows)), torch.full((len(rows),), size), filters)
         features = functional.interpolate(features.mT, frames, mode="linear").mT.contiguous()
-        for row in features:
+        classes = torch.from_numpy(np.stack(labels)).view(len(rows), frames, LABELS_PER_FRAME)
+        for row, own in zip(features, classes, strict=True):
+            if random.random() < 0.25:
+                order = _with_a_held_sound(own[:, LABELS_PER_FRAME // 2].numpy(), random)
+                row[:], own[:] = row[order], own[order]
             if random.random() < 0.4:
                 low = random.integers(BANDS)
                 row[:, low : low + random.integers(1, 7)] = 0
-        return features, torch.from_numpy(np.stack(labels)).view(len(rows), frames, LABELS_PER_FRAME)
+        return features, classes
 
     def _row(self, size: int, frames: int) -> tuple[Samples, NDArray[np.int64]]:
         """`size` samples, and the labels of `frames` frames that share them evenly."""
         random = self._random
         speed = random.choice(_SPEEDS)
         sound, labels = self._joined(round(size * speed), frames * LABELS_PER_FRAME)
+        if random.random() < 0.35:  # a voice that trails off, or turns away
+            sound *= sounds.smooth_curve(random, len(sound), 2 + 2 * size // RATE, 6)
         sound = self._recorded(sound, size)
         level = sound.std() or 1.0
         if random.random() < 0.55:
@@ -116,6 +124,16 @@ class Batches:
         start = random.integers(_BACKGROUND_SAMPLES - size + 1)
         decibels = random.uniform(1, (32, 20, 16)[kind])
         return self._backgrounds[key][start : start + size] * np.float32(10 ** (-decibels / 20))
+
+
+def _with_a_held_sound(classes: NDArray[np.int64], random: Generator) -> NDArray[np.int64]:
+    """An order for a row's frames that lingers in one vowel or nasal for up to 0.6 s, which read speech never does."""
+    order = np.arange(len(classes))
+    if not len(candidates := np.flatnonzero(np.isin(classes, _HELD))):
+        return order
+    at = random.choice(candidates)
+    near = np.flatnonzero((np.abs(order - at) <= 2) & (classes == classes[at]))
+    return np.insert(order, at, random.choice(near, random.integers(10, 60)))[: len(order)]
 
 
 def _telephone(sound: Samples, random: Generator) -> Samples:
