@@ -51,7 +51,13 @@ def test_a_long_pause_hardly_changes_the_features_of_the_sound_beside_it():
     sound = 0.3 * torch.randn(32_000, generator=torch.Generator().manual_seed(0))
     with_pause = features(torch.cat([sound, noise(200_000) * 1e-3]))
     assert (with_pause[:190] - features(sound)[:190]).abs().mean() < 0.1
-    assert with_pause[205:300].mean() < -3
+    assert with_pause[205:240].mean() < -3
+
+
+def test_a_quiet_speaker_soon_recovers_from_a_loud_one():
+    sound = torch.randn(32_000, generator=torch.Generator().manual_seed(0))
+    after = features(torch.cat([sound * 200, sound]))[200:]
+    assert (after[40:] - features(sound)[40:]).abs().mean() < 0.2  # 2.6 dB, of the 46
 
 
 @pytest.mark.parametrize(("size", "frames"), [(0, 0), (1, 1), (160, 1), (161, 2), (989, 7), (16_000, 100)])

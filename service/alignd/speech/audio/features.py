@@ -15,6 +15,9 @@ _LEAST_POWER = 1e-30
 _BLOCK_FRAMES, _DECAY_BLOCKS, _REACH_BLOCKS = 20, 10, 50
 # A frame's weight in the mean is its power to this exponent: a pause 40 dB below the speech counts 4% as much.
 _LOUDNESS_EXPONENT = 0.35
+# A block fades from the mean once it outweighs all that is within 0.4 s by this factor, which is about 9 dB. So a
+# quiet speaker after a loud one is not taken for a pause.
+_NEAR_BLOCKS, _MOST_WEIGHT_RATIO = 2, 2.0
 _FLOOR_NATS, _SPREAD_NATS = -14.0, 3.0
 
 
@@ -60,6 +63,10 @@ def _local_mean(values: Tensor, weights: Tensor) -> Tensor:
     weighted = functional.pad(torch.cat([values * weights, weights], 2), (0, 0, 0, -frames % _BLOCK_FRAMES))
     blocks = torch.unflatten(weighted, 1, (-1, _BLOCK_FRAMES)).sum(2)
     decay = (torch.arange(-_REACH_BLOCKS, _REACH_BLOCKS + 1, device=values.device).abs() / -_DECAY_BLOCKS).exp()
-    sums = functional.pad(blocks, (0, 0, _REACH_BLOCKS, _REACH_BLOCKS)).unfold(1, len(decay), 1) @ decay
+    around = functional.pad(blocks, (0, 0, _REACH_BLOCKS, _REACH_BLOCKS)).unfold(1, len(decay), 1)
+    totals = around[:, :, -1]
+    near = totals[..., _REACH_BLOCKS - _NEAR_BLOCKS : _REACH_BLOCKS + _NEAR_BLOCKS + 1].amax(2, keepdim=True)
+    fade = (_MOST_WEIGHT_RATIO * near / totals.clamp_min(_LEAST_POWER)).clamp_max(1) ** 4
+    sums = (around @ (decay * fade)[..., None])[..., 0]
     means = sums[..., :-1] / sums[..., -1:].clamp_min(_LEAST_POWER)
     return means.repeat_interleave(_BLOCK_FRAMES, dim=1)[:, :frames]
