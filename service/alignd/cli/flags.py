@@ -14,7 +14,11 @@ ApiKey = Annotated[str | None, Option(metavar="KEY", envvar="ALIGND_API_KEY", he
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 Model = Annotated[
-    str | None, Option(metavar="NAME|FOLDER", help="A Hugging Face CTC model; with --server, one of the server's.")
+    str | None,
+    Option(
+        metavar="NAME|FOLDER",
+        help="A Hugging Face CTC model, or a folder from `alignd train`; with --server, one of the server's.",
+    ),
 ]
 Device = Annotated[str | None, Option(metavar="auto|cpu|cuda:0,…", help="Without --server.  [default: auto]")]
 Language = Annotated[str | None, Option(metavar="TAG", help="Such as de or German.  [default: that of the text]")]

@@ -11,12 +11,13 @@ from alignd.cli.build import build
 from alignd.cli.corpus import corpus
 from alignd.cli.doctor import doctor
 from alignd.cli.serve import serve
+from alignd.cli.train import train
 from alignd.cli.wer import wer
 from alignd.errors import AligndError, StartError
 from alignd.logs import configure_logging
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for command in (align, corpus, wer, serve, build, doctor):
+for command in (align, corpus, train, wer, serve, build, doctor):
     app.command()(command)
 
 

@@ -75,13 +75,13 @@ class Job:
     def _receipt(self, item: CorpusItem, client: Client) -> tuple[Receipt, bool]:
         if item.fault:
             raise Invalid(*item.fault)
-        with _reading():
-            text = Path(item.text_path).read_bytes() if item.text_path else (item.text or "").encode()
+        with reading():
+            text = text_of(item)
             fingerprint = self._fingerprint(item, os.stat(item.audio), text)
         if receipt := self._store.finished(item.id, fingerprint):
             return receipt, True
-        with _reading():
-            audio = _upload(item, self._recipe.options.get("track"))
+        with reading():
+            audio = audio_of(item, self._recipe.options.get("track"))
             options: Json = self._recipe.options | {"include": self._included()}
             if not isinstance(audio, Path):  # a stretch of the chosen stream, which is now the only one
                 options.pop("track", None)
@@ -112,7 +112,7 @@ class Job:
                 raise Invalid("would_overwrite", f"its output {name} is one of its own inputs; choose another folder")
         kept = self._store.begin(item.id, files)
         sizes = {name: self._store.write(name, [data]) for name, data in files.items()}
-        findings = _findings(item, result) | {"outputs": list(sizes)}
+        findings = findings_of(item, result) | {"outputs": list(sizes)}
         findings["warnings"] += [{"code": "edited_output", "detail": f"your own file is now {name}"} for name in kept]
         clips = []
         if self._recipe.clips:
@@ -163,7 +163,7 @@ def _when_there_is_room(call: Callable[[], AudioResult]) -> AudioResult:
 
 
 @contextmanager
-def _reading() -> Iterator[None]:
+def reading() -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -172,7 +172,11 @@ def _reading() -> Iterator[None]:
         raise Invalid("bad_manifest", f"its path or text cannot be used: {error}") from None
 
 
-def _upload(item: CorpusItem, track: int | None) -> Path | tuple[str, bytes]:
+def text_of(item: CorpusItem) -> bytes:
+    return Path(item.text_path).read_bytes() if item.text_path else (item.text or "").encode()
+
+
+def audio_of(item: CorpusItem, track: int | None) -> Path | tuple[str, bytes]:
     """Only the stretch that an item names is sent."""
     if not item.offset and item.duration is None:
         return Path(item.audio)
@@ -185,7 +189,7 @@ def _upload(item: CorpusItem, track: int | None) -> Path | tuple[str, bytes]:
     return f"{PurePosixPath(item.id).name}.wav", data
 
 
-def _findings(item: CorpusItem, result: AudioResult) -> Json:
+def findings_of(item: CorpusItem, result: AudioResult) -> Json:
     warnings = [warning.model_dump() for warning in result.warnings]
     if item.guessed_encoding:
         detail = f"its line is not Unicode, and was read as {item.guessed_encoding}"

@@ -10,7 +10,7 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from alignd.corpus.item import Shard
 from alignd.errors import StartError
@@ -44,8 +44,7 @@ class Store:
         return size
 
     def write_lines(self, name: str, rows: Iterable[Json]) -> None:
-        # A file name that is not UTF-8 comes out as the escapes that JSON has for it.
-        self.write(name, (f"{json.dumps(row, ensure_ascii=False)}\n".encode(errors="backslashreplace") for row in rows))
+        self.write(name, json_lines(rows))
 
     def finished(self, item_id: str, fingerprint: str) -> Receipt | None:
         """A file that was edited since is kept, for that may be a person's correction."""
@@ -87,17 +86,26 @@ def open_store(folder: Path, shard: Shard) -> Iterator[Store]:
     scratch = folder / _STATE / f"drafts{shard.suffix}"
     scratch.parent.mkdir(parents=True, exist_ok=True)
     with (folder / _STATE / f"lock{shard.suffix}").open("w") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise StartError(f"another run is writing to {folder}; to share the work, give each a --shard") from None
-        except OSError:  # some cluster file systems have no locks
-            pass
+        take_lock(lock, f"another run is writing to {folder}; to share the work, give each a --shard")
         scratch.mkdir(exist_ok=True)
         try:
             yield Store(folder, scratch)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
+
+
+def take_lock(file: IO[str], refusal: str) -> None:
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        raise StartError(refusal) from None
+    except OSError:  # some cluster file systems have no locks
+        pass
+
+
+def json_lines(rows: Iterable[Json]) -> Iterator[bytes]:
+    """A file name that is not UTF-8 comes out as the escapes that JSON has for it."""
+    return (f"{json.dumps(row, ensure_ascii=False)}\n".encode(errors="backslashreplace") for row in rows)
 
 
 def is_in_other_use(folder: Path) -> bool:

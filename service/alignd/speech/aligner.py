@@ -25,7 +25,8 @@ from alignd.speech.upload import Upload, open_upload
 class Aligner:
     """Times the words of recordings, with no server. Threads may share one, and then share its model calls.
 
-    `model` is a Hugging Face CTC model's name or folder, and `device` is auto, cpu, cuda or cuda:N. What is not given
+    `model` is a Hugging Face CTC model's name or folder, or a folder from `alignd train`.
+    `device` is auto, cpu, cuda or cuda:N. What is not given
     comes from the ALIGND_* variables, as for a server. A model is loaded when it is first needed.
     """
 
@@ -62,10 +63,13 @@ class Aligner:
 
     def run(self, upload: Upload, progress: OnProgress) -> Report:
         """The pipeline: the text becomes a script, models find and time its words, and the report is written."""
+        card = self.models.card_for(upload.request.model)
+        if card and not upload.request.language:
+            upload = upload._replace(request=upload.request.model_copy(update={"language": card.language}))
         request = upload.request
         cues = read_cues(request.text, request.text_format, request.tier)
         by_phones = is_by_phones(request, self.models)
-        script, language = in_its_language(read_script(cues, request, self.limits), upload, by_phones)
+        script, language = in_its_language(read_script(cues, request, self.limits), upload, by_phones, card)
         acoustics = Acoustics(upload, self.models.runner, self.limits, progress)
         outcome = Efforts(script, acoustics, self.models).as_asked()
         acoustics.finish()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from alignd.errors import Invalid, Unavailable
 from alignd.schemas.audio import AudioRequest
-from alignd.settings import DEFAULT_MODEL, PHONE_MODEL
+from alignd.settings import DEFAULT_MODEL
 from alignd.speech.acoustics import Acoustics
 from alignd.speech.lazy import lazy
 from alignd.speech.models.ctc import CtcModel
@@ -48,7 +48,11 @@ class Outcome(NamedTuple):
 
 def is_by_phones(request: AudioRequest, models: Models) -> bool:
     """Only the default CTC model is paired with the phone model: of another, nobody knows the language."""
-    return request.effort == "fast" or models.name_of(request.model) in (DEFAULT_MODEL, PHONE_MODEL)
+    return (
+        request.effort == "fast"
+        or models.is_phone_model(request.model)
+        or models.name_of(request.model) == DEFAULT_MODEL
+    )
 
 
 class Efforts:
@@ -60,7 +64,11 @@ class Efforts:
 
     def as_asked(self) -> Outcome:
         request, name = self._request, self._models.name_of(self._request.model)
-        if name == PHONE_MODEL or request.effort == "fast" or (request.effort == "auto" and request.phonetic):
+        if (
+            self._models.is_phone_model(name)
+            or request.effort == "fast"
+            or (request.effort == "auto" and request.phonetic)
+        ):
             return self.fast()
         is_paired = name == DEFAULT_MODEL
         try:
@@ -127,7 +135,7 @@ class Efforts:
     @lazy
     def _draft(self) -> Outcome:
         """What the phone model finds alone."""
-        model = self._models.phone_model
+        model = self._models.phone_model_for(self._request.model)
         prices, script = self._timer.prices, self._script.in_context()
         if self._request.effort == "fast":
             prices = prices._replace(exact_cells=costs.FAST_EXACT_CELLS)
@@ -171,7 +179,7 @@ class Efforts:
 
     @lazy
     def _timer(self) -> PhoneTimer:
-        model = self._models.phone_model
+        model = self._models.phone_model_for(self._request.model)
         scores, asked = self._acoustics.phone_scores(model), "phones" in self._request.include
         lexicon, is_unknown = self._script.lexicon, self._request.phonetic and not self._request.language
         if is_foreign := is_unknown or not model.covers(lexicon.language.tag):

@@ -15,6 +15,8 @@ from alignd.speech.models.confidence import Confidences
 from alignd.speech.models.emissions import Emissions
 from alignd.speech.models.phone_network import PHONES, SHIPPED, SILENCE, STATES, PhoneNetwork
 from alignd.speech.models.protocol import Units
+from alignd.speech.models.trained import Card
+from alignd.speech.text.languages.tags import find_language
 from alignd.speech.text.vocabulary import Vocabulary
 
 # Words are found in frames this many times as long as the model's, with one class for each phone.
@@ -33,7 +35,10 @@ class PhoneModel:
     vocabulary = Vocabulary({phone: label for label, phone in enumerate(PHONES)}, len(PHONES))
     """Of the pooled frames, in which silence is the blank."""
 
-    def __init__(self, device: Device, folder: Path = SHIPPED, name: str = PHONE_MODEL) -> None:
+    def __init__(
+        self, device: Device, folder: Path = SHIPPED, name: str = PHONE_MODEL, card: Card | None = None
+    ) -> None:
+        self.card = card  # of a model from `alignd train`
         self.name, self.device, self._folder = name, device, folder
         self.batch_samples = self.rate * (_CPU_BATCH_SECONDS if device.name == "cpu" else _GPU_BATCH_SECONDS)
         self._network = PhoneNetwork.load(folder).to(device.name)
@@ -47,7 +52,7 @@ class PhoneModel:
         return Confidences.load(self._folder)
 
     def covers(self, language: str | None) -> bool:
-        return (language or "en") == "en"
+        return (language or "en") == (find_language(self.card.language).tag if self.card else "en")
 
     def emissions(self, clips: Sequence[Samples]) -> list[Tensor]:
         """Scaled likelihoods: the log posteriors less a share of the log prior."""

@@ -4,6 +4,7 @@ import logging
 import re
 import threading
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,11 @@ from alignd.errors import Invalid, StartError, Unavailable, quoted
 from alignd.pool.cpus import usable_cpus
 from alignd.pool.gpus import chosen_gpus
 from alignd.settings import DEFAULT_MODEL, PHONE_MODEL, Settings
+from alignd.speech.models.confidence import Confidences
 from alignd.speech.models.ctc import CtcModel
 from alignd.speech.models.phone_model import PhoneModel
 from alignd.speech.models.runner import Runner
+from alignd.speech.models.trained import Card, is_trained
 
 _log = logging.getLogger("alignd.model")
 _PATH_OR_URL = re.compile(r"\w+://\S+|(?<![\w.-])/[^\s'\"]+")
@@ -30,8 +33,8 @@ class Models:
         self.device = device
         self.runner = Runner(device, min(torch.get_num_threads(), usable_cpus()))
         self._names, self.are_default = [DEFAULT_MODEL] if names is None else names, names is None
-        self._precision = precision
-        self._loaded: dict[str, CtcModel] = {}
+        self._precision, self._trained = precision, set(filter(is_trained, set(self._names) - {PHONE_MODEL, ""}))
+        self._loaded: dict[str, CtcModel | PhoneModel] = {}
         self._failures: dict[str, str] = {}
         self._lock = threading.Lock()
 
@@ -56,7 +59,25 @@ class Models:
 
     def get(self, name: str | None) -> CtcModel:
         """A CTC model, by default the first."""
+        model = self._get(self.name_of(name))
+        assert isinstance(model, CtcModel)
+        return model
+
+    def is_phone_model(self, name: str | None) -> bool:
+        """Whether a request chose the shipped phone model or one from `alignd train`, which then works alone."""
+        return self.name_of(name) in (PHONE_MODEL, *self._trained)
+
+    def phone_model_for(self, name: str | None) -> PhoneModel:
+        """The trained model that a request chose, and else the shipped one."""
         name = self.name_of(name)
+        model = self._get(name) if name in self._trained else self.phone_model
+        assert isinstance(model, PhoneModel)
+        return model
+
+    def card_for(self, name: str | None) -> Card | None:
+        return self.phone_model_for(name).card if self.name_of(name) in self._trained else None
+
+    def _get(self, name: str) -> CtcModel | PhoneModel:
         self._load(name)
         if name in self._failures:
             raise Unavailable("model_unavailable", f"cannot load the model {name}: {self._failures[name]}")
@@ -94,6 +115,11 @@ class Models:
         with self._lock:
             if name not in self._loaded and name not in self._failures:
                 try:
-                    self._loaded[name] = CtcModel(name, self.device, self._precision)
+                    if name in self._trained:
+                        model = PhoneModel(self.device, Path(name), name, Card.read(Path(name)))
+                        model.confidences = Confidences.load(Path(name))
+                        self._loaded[name] = model
+                    else:
+                        self._loaded[name] = CtcModel(name, self.device, self._precision)
                 except Exception as error:
                     self._failures[name] = (str(error).strip() or type(error).__name__).splitlines()[0]

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -24,6 +24,7 @@ def fit(
     random: Generator,
     rate: float = 4e-3,
     batch_frames: int = 8192,
+    on_step: Callable[[int], object] | None = None,
 ) -> None:
     """Trains in place, on the network's device, with a learning rate that falls from `rate` to nothing.
 
@@ -49,7 +50,9 @@ def fit(
                 direction = _orthogonalised(weight.grad.lerp(momentum.lerp_(weight.grad, 1 - _MOMENTUM), _MOMENTUM))
                 weight.mul_(1 - now * _WEIGHT_DECAY).sub_(direction, alpha=now * 0.2 * math.sqrt(max(weight.shape)))
         losses.append(loss.item())
-        if len(losses) % _REPORT_STEPS == 0:
+        if on_step:
+            on_step(step + 1)
+        elif len(losses) % _REPORT_STEPS == 0:
             _log.info("step %d of %d: loss %.3f", step + 1, steps, np.mean(losses[-_REPORT_STEPS:]))
     network.config.setdefault("decoding", {})["log_prior"] = _log_prior(corpus)
 

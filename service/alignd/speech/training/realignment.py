@@ -46,15 +46,17 @@ class _Automaton:
         return scores[:, None, self.classes], torch.tensor([len(scores)]), edges, -torch.tensor(costs), ends
 
 
-def realign(network: PhoneNetwork, utterance: Utterance) -> Labelled | None:
+def realign(network: PhoneNetwork, utterance: Utterance, worst_fit: float = _WORST_FIT) -> Labelled | None:
     """The utterance's states with their expected ends, or None if the transcript does not fit the audio."""
     samples = torch.from_numpy(utterance.samples).to(network.filters)
     with torch.no_grad():
         posteriors = network(samples[None], torch.tensor([len(samples)]))[0].cpu()
-    return align(utterance, posteriors, torch.tensor(network.config["decoding"]["log_prior"]))
+    return align(utterance, posteriors, torch.tensor(network.config["decoding"]["log_prior"]), worst_fit)
 
 
-def align(utterance: Utterance, posteriors: Tensor, log_prior: Tensor) -> Labelled | None:
+def align(
+    utterance: Utterance, posteriors: Tensor, log_prior: Tensor, worst_fit: float = _WORST_FIT
+) -> Labelled | None:
     """`realign` for given (frames, classes) log posteriors."""
     # One frame of certain silence at each end lets a clip begin or end in mid-speech.
     silence = torch.full_like(log_prior, -math.inf).index_fill(0, torch.tensor(SILENCE), 0)[None]
@@ -65,7 +67,7 @@ def align(utterance: Utterance, posteriors: Tensor, log_prior: Tensor) -> Labell
         return None
     path = torch.tensor(words.classes)[best.classes[:, 0].long()]
     shortfalls = (posteriors.amax(1) - posteriors.gather(1, path[1:-1, None])[:, 0])[path[1:-1] != SILENCE]
-    if shortfalls.mean() > _WORST_FIT:
+    if shortfalls.mean() > worst_fit:
         return None
     chain, last = _Automaton(), 0
     for label, _ in groupby(path.tolist()):

@@ -3,7 +3,7 @@
 import io
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NoReturn
 
@@ -74,6 +74,20 @@ class Dictionary:
 
 # A corpus sends the same dictionary with every recording.
 read_dictionary = lru_cache(maxsize=2)(Dictionary)
+
+
+class Dictionaries:
+    """A word is looked up in the first of the files that has it."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._files = [read_dictionary(text) for text in texts]
+        self.is_arpabet = self._files[0].is_arpabet
+
+    def __contains__(self, word: str) -> bool:
+        return any(word in file for file in self._files)
+
+    def look_up(self, word: str) -> list[Pronunciation]:
+        return next((file.look_up(word) for file in self._files if word in file), [])
 
 
 def _entries(text: str) -> Iterator[tuple[int, str, str]]:

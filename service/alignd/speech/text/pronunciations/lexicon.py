@@ -11,7 +11,7 @@ import regex
 from alignd.speech.text.languages import ENGLISH, Language
 from alignd.speech.text.languages.tags import find_language
 from alignd.speech.text.pronunciations import cmudict, english
-from alignd.speech.text.pronunciations.dictionary import fold_case, read_dictionary
+from alignd.speech.text.pronunciations.dictionary import Dictionaries, fold_case
 from alignd.speech.text.pronunciations.foreign import Foreign
 from alignd.speech.text.pronunciations.ipa import from_ipa, segment
 from alignd.speech.text.pronunciations.phones import Pronunciation, in_sequence, likeliest
@@ -31,13 +31,21 @@ _MOST_CACHED = 30_000
 class Lexicon:
     """`dictionary` is the text of the caller's file. With `phonetic`, the words that it lacks are read as IPA.
 
-    `language` is a tag or a name, and by default English.
+    `language` is a tag or a name, and by default English. `beneath` is a model's dictionary, over which the
+    caller's wins.
     """
 
-    def __init__(self, dictionary: str | None = None, phonetic: bool = False, language: str | None = None) -> None:
+    def __init__(
+        self,
+        dictionary: str | None = None,
+        phonetic: bool = False,
+        language: str | None = None,
+        beneath: str | None = None,
+    ) -> None:
         self.language = find_language(language) if language else ENGLISH
         self._foreign = None if self.language == ENGLISH else Foreign(self.language, pronounce)
-        self._own = read_dictionary(dictionary) if dictionary else None
+        texts = [text for text in (dictionary, beneath) if text]
+        self._own = Dictionaries(texts) if texts else None
         self._phonetic = phonetic
         self._cache = _shared_cache(self.language) if self._own is None and not phonetic else {}
 

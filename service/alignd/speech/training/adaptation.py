@@ -1,0 +1,41 @@
+"""One round of adapting a phone model to a language or a voice. The classes stay those of the shipped model."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from numpy.random import Generator
+
+from alignd.speech.models.phone_network import PhoneNetwork
+from alignd.speech.training.corpus import Labelled, Utterance
+from alignd.speech.training.fitting import fit
+from alignd.speech.training.landmarks import snap
+from alignd.speech.training.realignment import realign
+
+_RATE, _BATCH_FRAMES = 1.5e-3, 4096
+# Looser than for English: a foreign phone is often not its class's best sound until the network has learnt it.
+_WORST_FIT = 2.5
+
+
+def label(network: PhoneNetwork, utterance: Utterance) -> Labelled | None:
+    """The states' expected ends, by the sum over all paths, moved to landmarks so that rounds cannot drift.
+
+    None if the words do not fit the sound.
+    """
+    labelled = realign(network, utterance, _WORST_FIT)
+    return labelled and snap(labelled)
+
+
+def adapt(
+    network: PhoneNetwork, corpus: Sequence[Labelled], steps: int, random: Generator, on_step: Callable[[int], object]
+) -> None:
+    """Fits the network in place, on its device."""
+    torch.set_flush_denormal(True)  # they are slow on a CPU
+    try:
+        fit(network, corpus, steps, random, _RATE, _BATCH_FRAMES, on_step)
+    finally:
+        torch.set_flush_denormal(False)
+    # Decoding divides by the prior, which would favour the classes that this language lacks if theirs fell to nothing.
+    decoding, shipped = network.config["decoding"], PhoneNetwork.load().config["decoding"]
+    decoding["log_prior"] = (np.logaddexp(decoding["log_prior"], shipped["log_prior"]) - math.log(2)).round(3).tolist()
