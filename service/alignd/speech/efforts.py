@@ -19,7 +19,7 @@ from alignd.speech.search import costs
 from alignd.speech.search.alignment import Alignment, TimedWord
 from alignd.speech.search.boundaries import word_boundaries
 from alignd.speech.search.doubts import Stretch, stretches_in_doubt, with_answers
-from alignd.speech.search.foreign import blended
+from alignd.speech.search.foreign import blend
 from alignd.speech.search.graph import TranscriptGraph
 from alignd.speech.search.matching import Match, match, refuse_if_hopeless, word_losses
 from alignd.speech.search.phone_timing import PhoneTimer
@@ -183,7 +183,7 @@ class Efforts:
         scores, asked = self._acoustics.phone_scores(model), "phones" in self._request.include
         lexicon, is_unknown = self._script.lexicon, self._request.phonetic and not self._request.language
         if is_foreign := is_unknown or not model.covers(lexicon.language.tag):
-            scores = blended(scores)
+            blend(scores, model)
         return PhoneTimer(model, scores, self._acoustics.duration, lexicon, scores_phones=asked, is_foreign=is_foreign)
 
     @lazy

@@ -44,6 +44,7 @@ class PhoneModel:
         self._network = PhoneNetwork.load(folder).to(device.name)
         decoding = self._network.config["decoding"]
         self._prior = decoding["prior_scale"] * torch.tensor(decoding["log_prior"], device=device.name)
+        self.remaining_prior = (1 - decoding["prior_scale"]) * torch.tensor(decoding["log_prior"])
         self.lattice_settings = {name: decoding[name] for name in ("pause_cost", "skip_cost")}
         self.lattice_settings["scale"] = decoding["acoustic_scale"]
 

@@ -53,8 +53,8 @@ PHONE_MODEL = Costs(
     is_ctc=False,
     pace=0.4,
 )
-# Speech in a language that the phone model did not learn fits it less well.
-FOREIGN = PHONE_MODEL._replace(worst_frame=6, reward_per_label=4, skip=20, absorb=20, unknown_frame=3, least_heard=0.0)
+# Speech in a language that the phone model did not learn fits it less well, so leaving the text takes more evidence.
+FOREIGN = PHONE_MODEL._replace(reward_per_label=0.25, skip=30, absorb=30, unknown_frame=1.6, least_heard=0)
 # With `effort=fast`, the search is exact for about half a minute.
 FAST_EXACT_CELLS = 10**6
 

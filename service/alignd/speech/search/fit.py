@@ -13,7 +13,7 @@ from alignd.speech.text.pronunciations.phones import VOWELS
 
 _IS_VOWEL = np.array([*(phone in VOWELS for phone in PHONES), False])
 # The words, and the phones, on each side whose fit shows how clear the recording is there.
-_NEARBY_WORDS, _NEARBY_PHONES = 6, 20
+_NEARBY_WORDS, _NEARBY_FOREIGN_WORDS, _NEARBY_PHONES = 6, 10, 20
 
 
 class Fit:
@@ -75,6 +75,15 @@ class Fit:
                 _nearby_mean(rate, _NEARBY_WORDS),
             ]
         )
+
+    def of_foreign_words(self) -> Values:
+        """Each word's misfit and its neighbours', since one word says little in a language that the model lacks."""
+        rate, frames, hurried = (
+            self._by_word(each) / self._counts for each in (self._rates, self._frames, self._frames <= 3)
+        )
+        measures = rate, np.log1p(self._losses[self._firsts]), np.log(frames), hurried
+        nearby = (_nearby_mean(each, _NEARBY_FOREIGN_WORDS) if len(rate) > 1 else each for each in measures)
+        return np.column_stack([rate, *nearby])
 
     def of_phones(self) -> Values:
         rates, margins, lengths = self._rates, self._margins, np.log(self._frames)

@@ -52,6 +52,7 @@ class PhoneTimer:
     ) -> None:
         self.scores, self._model, self._scores_phones = scores, model, scores_phones
         self._is_foreign, self.prices = is_foreign, costs.FOREIGN if is_foreign else costs.PHONE_MODEL
+        self._lattice_settings = model.lattice_settings | (foreign.LATTICE_SETTINGS if is_foreign else {})
         self._passages = Passages(lexicon, duration)
 
     def time(self, rough: Alignment, transcript: Transcript) -> Alignment:
@@ -94,7 +95,7 @@ class PhoneTimer:
             words = np.column_stack([frames * repeats, counts])
             lattice = PhoneLattice(*map(torch.from_numpy, (words, lengths, prices, states)))
             repeated = scores.repeat_interleave(repeats, 0) if repeats > 1 else scores
-            if (path := time_phones(repeated, lattice, SILENCE, **self._model.lattice_settings)).score > -math.inf:
+            if (path := time_phones(repeated, lattice, SILENCE, **self._lattice_settings)).score > -math.inf:
                 spans, shares, boundaries = path.spans // repeats, path.scores / repeats, path.boundaries / repeats
                 return path._replace(spans=spans, scores=shares, boundaries=boundaries)
             repeats *= 2
