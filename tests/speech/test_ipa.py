@@ -4,9 +4,10 @@ import string
 
 import pytest
 
-from alignd.speech.text.pronunciations import PHONES, Lexicon, are_phones, pronounce, spell_phones
+from alignd.speech.text.pronunciations import PHONES, Lexicon, pronounce, spell_phones
 from alignd.speech.text.pronunciations.ipa import nearest_english
 from alignd.speech.text.pronunciations.phones import ARPABET, VOWELS
+from alignd.speech.text.vocabulary import Vocabulary
 
 PHONETIC = Lexicon(phonetic=True)
 CONSONANTS = "b d f h j k l m n p s t v w z ð ŋ ɹ ʃ ʒ θ"
@@ -60,6 +61,10 @@ def test_foreign_phones():
     assert {symbol: nearest_english(symbol) for symbol in nearest} == nearest
 
 
+def phone_set(tokens):
+    return Vocabulary({token: label for label, token in enumerate(tokens)}, len(tokens)).phone_set
+
+
 @pytest.mark.parametrize(
     ("tokens", "word", "spelt"),
     [
@@ -79,7 +84,7 @@ def test_spelling_with_a_models_phones(tokens, word, spelt):
     listed = tokens.split()
     labels = spell_phones(pronounce(word)[0], {token: label for label, token in enumerate(listed)})
     assert " ".join(listed[label] for label in labels) == spelt
-    assert are_phones(listed)
+    assert phone_set(listed)
 
 
 def test_foreign_phones_are_spelt_with_the_nearest_token():
@@ -97,4 +102,4 @@ def test_foreign_phones_are_spelt_with_the_nearest_token():
     ],
 )
 def test_letters_are_not_phones(tokens):
-    assert not are_phones(tokens)
+    assert not phone_set(tokens)

@@ -2,6 +2,6 @@
 
 from alignd.speech.text.pronunciations.lexicon import Lexicon, pronounce
 from alignd.speech.text.pronunciations.phones import PHONES, Phone, Pronunciation
-from alignd.speech.text.pronunciations.tokens import are_phones, spell_phones
+from alignd.speech.text.pronunciations.tokens import spell_phones
 
-__all__ = ["PHONES", "Lexicon", "Phone", "Pronunciation", "are_phones", "pronounce", "spell_phones"]
+__all__ = ["PHONES", "Lexicon", "Phone", "Pronunciation", "pronounce", "spell_phones"]

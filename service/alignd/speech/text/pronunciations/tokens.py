@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 
 from alignd.speech.text.pronunciations.articulation import describe, distance
@@ -10,20 +10,11 @@ from alignd.speech.text.pronunciations.ipa import segment
 from alignd.speech.text.pronunciations.phones import ARPABET, Phone, Pronunciation, pairs
 
 _NAME = re.compile(r"[<\[]|[a-z]{3}|h#")  # <pad>, [UNK], sil, pau
-_ONLY_IPA = frozenset("ɪʊɑʌɹɾɡʃʒðː")
 _SAME_SYMBOL = str.maketrans({**pairs("g:ɡ ʧ:tʃ ʤ:dʒ ʦ:ts ʣ:dz"), ":": "ː", **dict.fromkeys("\u0361\u035c", "")})
 # eSpeak writes these English vowels long.
 _LONG = pairs("ɑ:ɑː ɔ:ɔː i:iː u:uː ɝ:ɜː")
 # How other transcriptions of English write the same phone.
 _OTHERWISE = pairs("ɝ:ɚ ɚ:ɝ ʌ:ə ə:ʌ ɹ:r eɪ:ej aɪ:aj ɔɪ:ɔj aʊ:aw oʊ:ow")
-
-
-def are_phones(tokens: Iterable[str]) -> bool:
-    """Whether a model's tokens are ARPAbet or IPA, rather than letters or pieces of words."""
-    listed = list(tokens)
-    # A multilingual vocabulary of letters may have IPA's among them, but has other scripts too.
-    ipa = [token for token in listed if describe(token)]
-    return _are_arpabet(listed) or (2 * len(ipa) > len(listed) and len(_ONLY_IPA.intersection("".join(ipa))) >= 4)
 
 
 def _are_arpabet(tokens: list[str]) -> bool:
