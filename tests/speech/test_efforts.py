@@ -1,5 +1,7 @@
 """Which model hears what under each effort, and what comes of a transcript that is wrong."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -87,6 +89,21 @@ def test_markup_and_strict(aligner, whole, effort):
     assert edges(result)[-2] == pytest.approx(edges(whole)[-2], abs=0.15)
     strict = align(aligner, THRICE, SAMPLE_TEXT * 2 + "Now listen. " + SAMPLE_TEXT, effort=effort, strict=True)
     assert {word["status"] for word in strict["words"]} == {"aligned"} and not strict["unmatched"]
+
+
+def test_progress_goes_on_while_the_second_pass_decodes_its_way_to_a_doubt(aligner):
+    """A worker that reports none for long is taken to be stuck."""
+    told, audio = [], encode(np.r_[CLIP, np.zeros(200 * RATE, np.float32), CLIP])
+    text = SAMPLE_TEXT + SAMPLE_TEXT.replace("station", "doctor")
+    result = aligner.align(audio, text, progress=lambda done, total: told.append(done / total))
+    assert 0 < result.effort.thorough_seconds < 4
+    assert told == sorted(told) and len({share for share in told if 0.3 < share < 0.9}) > 3
+
+
+def test_a_word_whose_phones_cannot_fit_costs_no_other_word_its_own(aligner):
+    result = aligner.align(SAMPLE_WAV, SAMPLE_TEXT, dictionary=b"station" + b" S AH1" * 1000, include=["phones"])
+    assert [(word.text, word.status) for word in result.words if not word.phones] == [("station", "aligned")]
+    assert all(word.start < word.end <= later.start for word, later in pairwise(result.words))
 
 
 def test_the_wrong_text_is_flagged_by_the_phone_model_alone(aligner):

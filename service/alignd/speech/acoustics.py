@@ -63,7 +63,7 @@ class Acoustics:
     @contextmanager
     def excerpts(self, model: CtcModel) -> Iterator["ExcerptEmissions"]:
         with self._pass(model.rate, model.stride) as (chunks, report):
-            yield ExcerptEmissions(Excerpts(chunks), model, self._runner, report)
+            yield ExcerptEmissions(Excerpts(chunks, lambda at: report(at / model.rate)), model, self._runner, report)
 
     @contextmanager
     def _pass(self, rate: int, stride: int) -> Iterator[tuple[Iterator[Samples], Callable[[float], None]]]:

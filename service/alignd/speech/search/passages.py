@@ -51,6 +51,15 @@ class Passage(NamedTuple):
     start: float  # no other passage may use these seconds
     end: float
 
+    def halves(self) -> list["Passage"]:
+        """Cut between two owners, or none if it has only one."""
+        parts = self.parts
+        if not (cuts := [place for place in range(1, len(parts)) if parts[place].owner != parts[place - 1].owner]):
+            return []
+        cut = cuts[len(cuts) // 2]
+        middle = min(max((parts[cut - 1].times[1] + parts[cut].times[0]) / 2, self.start), self.end)
+        return [Passage(parts[:cut], self.start, middle), Passage(parts[cut:], middle, self.end)]
+
 
 class Passages:
     def __init__(self, lexicon: Lexicon, duration: float) -> None:

@@ -64,12 +64,14 @@ class PhoneTimer:
         return timed
 
     def _time_passage(self, passage: Passage, timed: Alignment) -> None:
-        """Changes the passage's entries in `timed`. If no path is possible, they keep their rough times."""
+        """Changes the passage's entries in `timed`. A word for which no path is possible keeps its rough times."""
         parts, step = passage.parts, self._model.frame_seconds
         first = math.floor(passage.start / step)
         scores = self._with_any_sound(self.scores[first : math.ceil(passage.end / step)])
         frames = np.array([(start - margin, end + margin) for _, (start, end), margin, _ in parts]) / step - first
         if not (path := self._search(parts, frames.round().clip(0, len(scores)).astype(np.int32), scores)):
+            for half in passage.halves():
+                self._time_passage(half, timed)
             return
         said, labels = _chosen(parts, path.choices.tolist())
         fit = Fit(labels, path.spans.numpy(), -path.scores.numpy(), [each.first for each in said], scores)
