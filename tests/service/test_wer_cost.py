@@ -1,17 +1,18 @@
-"""Slow work leaves the quick lane and takes turns, and limits hold for what a normaliser makes."""
+"""Slow work leaves the quick lane and can be cancelled, and limits hold for what a normaliser makes."""
 
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
-from alignd import background
-from alignd.pool.work import Defer, Progress, Work
+from alignd.background import Task
+from alignd.pool.work import Defer, Work
 from alignd.schemas.service import Limits
 from alignd.scoring.scorer import score
 from alignd.tasks import wer, wer_compare, wer_files, wer_speakers
-from alignd.tasks.batching import run_in_turns, run_together
+from alignd.tasks.batching import run_in_slices, run_together
 from tests.service.harness import PATIENCE
 
 SENTENCES = [f"this is sentence {index} of many" for index in range(3000)]
@@ -60,34 +61,28 @@ def test_large_files_are_parsed_on_the_heavy_lane_and_checked_there():
     form = Work("wer/files", "multipart/form-data; boundary=x", ("".join(parts) + "--x--\r\n").encode())
     limits = Limits(max_cells=10**9)
     assert isinstance(run_together(wer_files.JOB, [form], limits)[0], Defer)
-    steps = run_in_turns(wer_files.JOB, form, limits)
-    with pytest.raises(StopIteration) as end:
-        while True:
-            next(steps)
-    assert json.loads(end.value.value.body)["code"] == "too_much_work"
+    reply = run_in_slices(wer_files.JOB, form, limits, lambda done, total: None)
+    assert json.loads(reply.body)["code"] == "too_much_work"
 
 
-def test_a_long_item_holds_up_no_other_job_and_ends_when_cancelled(monkeypatch):
+def test_a_long_item_ends_when_cancelled(monkeypatch):
     began, may_go_on, calls, threads = threading.Event(), threading.Event(), [], ThreadPoolExecutor(1)
 
     def held(*arguments):
-        calls.append(threading.current_thread())
+        calls.append(arguments)
         began.set()
         assert may_go_on.wait(PATIENCE)
         return score(*arguments)
 
     monkeypatch.setattr(wer, "score", held)
-    monkeypatch.setattr(background, "_threads", threads)
     body = work("wer", {**CORPUS, "normalizer": "english"})
-    steps = run_in_turns(wer.JOB, body, Limits())
-    while not began.is_set():
-        next(steps)
-    assert next(steps) == Progress(0, 1)
-    steps.close()
+    run = partial(run_in_slices, wer.JOB, body, Limits(), lambda done, total: None)
+    task = Task(threads, run)
+    assert began.wait(PATIENCE)
+    task.stop()
     may_go_on.set()
-    threads.submit(int).result()
-    assert len(calls) == 1 and calls[0] is not threading.current_thread()
-    list(run_in_turns(wer.JOB, body, Limits()))
+    assert json.loads(task.future.result().body)["code"] == "cancelled" and len(calls) == 1
+    run()
     assert len(calls) > 2
 
 
