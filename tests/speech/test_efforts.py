@@ -106,6 +106,12 @@ def test_a_word_whose_phones_cannot_fit_costs_no_other_word_its_own(aligner):
     assert all(word.start < word.end <= later.start for word, later in pairwise(result.words))
 
 
+def test_a_dictionary_word_is_found_however_it_is_spelt(aligner):
+    text, dictionary = SAMPLE_TEXT.replace("broadcast", "xqzzyv"), b"xqzzyv B R AO1 D K AE2 S T"
+    result = align(aligner, SAMPLE_WAV, text, effort="thorough", dictionary=dictionary)
+    assert result["words"][13]["confidence"] > 0.9 and not result["warnings"]
+
+
 def test_the_wrong_text_is_flagged_by_the_phone_model_alone(aligner):
     result = align(
         aligner, SAMPLE_WAV, "Pack my box with five dozen liquor jugs before you judge my vow", effort="fast"

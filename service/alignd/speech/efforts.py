@@ -18,7 +18,7 @@ from alignd.speech.models.registry import Models
 from alignd.speech.search import costs
 from alignd.speech.search.alignment import Alignment, TimedWord
 from alignd.speech.search.boundaries import word_boundaries
-from alignd.speech.search.doubts import Stretch, stretches_in_doubt, with_answers
+from alignd.speech.search.doubts import Stretch, stretches_in_doubt, with_answers, with_listed_words
 from alignd.speech.search.foreign import blend
 from alignd.speech.search.graph import TranscriptGraph
 from alignd.speech.search.matching import Match, match, refuse_if_hopeless, word_losses
@@ -127,9 +127,7 @@ class Efforts:
         refuse_if_hopeless(graph, found)
         alignment = Alignment.of(found, *word_boundaries(found, model, envelope, self._acoustics.duration))
         if with_phones:
-            alignment = self._timer.time(
-                alignment.with_ctc_losses(word_losses(graph, found, emissions)), self._script.transcript
-            )
+            alignment = self._retimed(alignment.with_ctc_losses(word_losses(graph, found, emissions)))
         return Outcome(alignment, model.name, graph, found, self._acoustics.duration)
 
     @lazy
@@ -174,8 +172,14 @@ class Efforts:
                 found = match(graph, emissions, model.device)
                 rough = Alignment.in_frames(found, model.frame_seconds, start)
                 answers.append((stretch, rough.with_ctc_losses(word_losses(graph, found, emissions))))
-        alignment = self._timer.time(with_answers(draft.alignment, answers), self._script.transcript)
+        alignment = self._retimed(with_answers(draft.alignment, answers))
         return draft._replace(alignment=alignment, thorough_seconds=excerpts.seconds)
+
+    def _retimed(self, answer: Alignment) -> Alignment:
+        """Times the phones of what the CTC model has found."""
+        transcript, has = self._script.transcript, self._script.lexicon.has
+        rough = with_listed_words(answer, self._draft.alignment, lambda index: has(transcript.words[index].text))
+        return self._timer.time(rough, transcript)
 
     @lazy
     def _timer(self) -> PhoneTimer:

@@ -1,7 +1,7 @@
 """Chooses the stretches of a recording that the large model should hear, and puts its answers in their place."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from alignd.speech.search.alignment import Alignment, Times
@@ -9,6 +9,7 @@ from alignd.speech.text.transcript import Transcript
 
 # The phone model doubts a word below this confidence.
 SURE = 0.5
+_CERTAIN = 0.9
 # A word that is too short can be sure by chance, and cannot anchor a stretch.
 _FEWEST_ANCHOR_PHONES = 2
 # Stretches nearer to each other than this are heard as one.
@@ -72,6 +73,21 @@ def with_answers(draft: Alignment, answers: list[tuple[Stretch, Alignment]]) -> 
             if start < sum(speech.times) / 2 < end
         ]
     return Alignment(words, unmatched, draft.exact and all(answer.exact for _, answer in answers))
+
+
+def with_listed_words(answer: Alignment, draft: Alignment, is_listed: Callable[[int], bool]) -> Alignment:
+    """The answer, but with the draft's sure words from the caller's dictionary where the answer doubts them.
+
+    A CTC model that spells knows only their letters, which may tell nothing of their sound.
+    """
+    words, kept = list(answer.words), []
+    for index, (theirs, ours) in enumerate(zip(answer.words, draft.words, strict=True)):
+        if ours.times and theirs.confidence < SURE and ours.confidence >= _CERTAIN and is_listed(index):
+            words[index] = ours
+            kept += ours.times
+    # `kept` has starts and ends in turn, so a time within a word comes after an odd number of them.
+    unmatched = [speech for speech in answer.unmatched if bisect_left(kept, sum(speech.times) / 2) % 2 == 0]
+    return answer._replace(words=words, unmatched=unmatched)
 
 
 def _within(times: Times, start: float, end: float) -> Times:
