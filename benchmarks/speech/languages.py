@@ -39,9 +39,9 @@ def phone_errors(aligner: Aligner, folder: Path, effort: str) -> list[float]:
     return errors
 
 
-def read_clips(folder: Path) -> dict[str, Clips]:
+def read_clips(folder: Path, tag: str = "*") -> dict[str, Clips]:
     clips = defaultdict(list)
-    for path in sorted(folder.glob("*_*")):
+    for path in sorted(folder.glob(f"{tag}_*")):
         if path.suffix not in (".txt", ".tsv"):
             text = " ".join(path.with_suffix(".txt").read_text().split())
             clips[path.name.partition("_")[0]].append((decode(path), text))

@@ -23,6 +23,8 @@ from tests.service.sounds import SAMPLE_TEXT, SAMPLE_WAV
 def test_info(server):
     info = Info.model_validate(server.info(), extra="forbid")
     assert (info.version, info.models, info.limits.max_json_bytes) == (__version__, [], 256 * 2**20)
+    available = {language.name: language.tag for language in info.languages if language.available}
+    assert available["Spanish"] == "es" and "Greek" not in available
     assert [(w.lane, w.device, w.kernels, w.state) for w in info.workers] == [
         (lane, "cpu", jit.load(), "ready") for lane in ("quick", "heavy")
     ]

@@ -78,6 +78,7 @@ def test_the_audio_chooses_the_reading(server, typed, said):
 @pytest.mark.parametrize(
     ("language", "typed", "said"),
     [
+        ("German", "3", "drei"),
         ("de", "1984", "neunzehnhundertvierundachtzig"),
         ("de-AT", "3.", "dritten"),
         ("ES", "1.500", "mil quinientas"),

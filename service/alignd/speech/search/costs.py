@@ -54,7 +54,9 @@ PHONE_MODEL = Costs(
     pace=0.4,
 )
 # Speech in a language that the phone model did not learn fits it less well, so leaving the text takes more evidence.
-FOREIGN = PHONE_MODEL._replace(reward_per_label=0.25, skip=30, absorb=30, unknown_frame=1.6, least_heard=0)
+FOREIGN = PHONE_MODEL._replace(
+    worst_frame=8, reward_per_label=0.25, skip=25, absorb=45, unknown_frame=1.5, least_heard=0
+)
 # With `effort=fast`, the search is exact for about half a minute.
 FAST_EXACT_CELLS = 10**6
 

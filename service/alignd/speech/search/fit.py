@@ -83,7 +83,7 @@ class Fit:
         )
         measures = rate, np.log1p(self._losses[self._firsts]), np.log(frames), hurried
         nearby = (_nearby_mean(each, _NEARBY_FOREIGN_WORDS) if len(rate) > 1 else each for each in measures)
-        return np.column_stack([rate, *nearby])
+        return np.column_stack([rate, *nearby, np.full(len(rate), len(rate) == 1)])
 
     def of_phones(self) -> Values:
         rates, margins, lengths = self._rates, self._margins, np.log(self._frames)

@@ -17,24 +17,25 @@ from alignd.speech.text.pronunciations.articulation import describe, distance
 from alignd.speech.text.pronunciations.phones import ARPABET, VOWELS
 
 # The scores are less sure than in English, so a boundary is averaged over more paths.
-LATTICE_SETTINGS = {"skip_cost": 8.0, "scale": 0.25, "reach": 25}
+LATTICE_SETTINGS = {"skip_cost": 10.0, "scale": 0.25, "reach": 25}
 # A phone earns this share of another's likelihood, less these nats for each feature in which they differ.
 _LEAST_SHARE, _NATS_PER_FEATURE = 0.002, 1.2
 # A vowel that fades before a pause is silence to the model, so its last state earns a share of that.
-_FADING_SHARE = 0.13
+_FADING_SHARE = 0.18
+_MORE_PRIOR = 0.8  # of what the model leaves in
 _FRAMES_AT_A_TIME = 1 << 13
-# A logistic regression on `Fit.of_foreign_words`.
-_WEIGHTS, _BIAS = (-3.0, -4.1, -1.4, -1.7, -5.8), 17.5
+# A logistic regression on `Fit.of_foreign_words`. The last weight gives a lone word the benefit of the doubt.
+_WEIGHTS, _BIAS = (-2.8, -3.9, -1.6, -1.5, -5.3, 2.5), 17.1
 
 
 def blend(scores: Tensor, model: PhoneModel) -> None:
     """Lets each state stand for the same state of similar phones, since a foreign phone lies between English ones.
 
-    How common a phone is in English says nothing here, so the whole prior goes. It changes `scores` in place.
+    How common a phone is in English says little here, so more of the prior goes. It changes `scores` in place.
     """
     with torch.inference_mode():
         for block in scores.split(_FRAMES_AT_A_TIME):
-            blended = ((block.float() - model.remaining_prior).softmax(1) @ _shares()).log_()
+            blended = ((block.float() - _MORE_PRIOR * model.remaining_prior).softmax(1) @ _shares()).log_()
             block.copy_(blended.sub_(blended.amax(1, keepdim=True)).clamp_(min=-100))
 
 

@@ -6,12 +6,13 @@ Only its data files are read. Importing the package takes seconds, and sets the 
 import csv
 import unicodedata
 from importlib.metadata import distribution
+from itertools import pairwise
 from pathlib import Path
 
 import regex
 
 from alignd.speech.text.languages.pronouncer import Pronouncer, Sounds
-from alignd.speech.text.pronunciations.articulation import describe
+from alignd.speech.text.pronunciations.articulation import Consonant, describe
 from alignd.speech.text.pronunciations.ipa import segment
 
 _CLASS = regex.compile(r"::\w+::")
@@ -51,14 +52,26 @@ class _Table:
         self._map = {row[0]: row[1] for row in csv.reader(_lines(f"map/{code}.csv")[1:]) if row and row[0]}
         self._letters = regex.compile("|".join(map(regex.escape, sorted(self._map, key=len, reverse=True))))
         self._before, self._after = _rewrites(f"pre/{code}.txt"), _rewrites(f"post/{code}.txt")
+        self._lacks_vowels = "-Arab" in code
 
-    def say(self, word: str) -> Sounds:
+    def say(self, word: str) -> list[Sounds]:
         spelling = _rewritten(unicodedata.normalize("NFD", word), self._before)
         ipa = _rewritten(self._letters.sub(lambda letters: self._map[letters[0]], spelling), self._after)
-        return tuple(unicodedata.normalize("NFC", phone) for phone in segment(ipa) if describe(phone))
+        written = tuple(unicodedata.normalize("NFC", phone) for phone in segment(ipa) if describe(phone))
+        return [] if not written else _with_vowels(written) if self._lacks_vowels else [written]
+
+
+def _with_vowels(written: Sounds) -> list[Sounds]:
+    """Arabic letters leave out the short vowels. One is put in every gap, in every other gap, and in none."""
+    is_consonant = [isinstance(describe(phone), Consonant) for phone in written]
+    gaps = [place for place, pair in enumerate(pairwise(is_consonant)) if all(pair)]
+    return [
+        tuple(each for place, phone in enumerate(written) for each in ((phone, "ə") if place in filled else (phone,)))
+        for filled in map(set, (gaps, gaps[::2], gaps[1::2], ()))
+    ]
 
 
 def load(*codes: str) -> Pronouncer:
     """A language has a table for each of its scripts, and the first that can read a word serves."""
     tables = [_Table(code) for code in codes]
-    return Pronouncer(lambda word: [sounds for table in tables if (sounds := table.say(word))][:1])
+    return Pronouncer(lambda word: next(filter(None, (table.say(word) for table in tables)), []))
