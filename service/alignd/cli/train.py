@@ -17,7 +17,7 @@ def train(
     output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="Where the model goes.")],
     language: Annotated[str, Option(metavar="TAG", help="The corpus's language, such as es.")],
     dictionary: flags.Dictionary = None,
-    steps: Annotated[int, Option(metavar="N", min=1, max=10**8, help="Each step trains on 41 seconds.")] = 600,
+    steps: Annotated[int, Option(metavar="N", min=1, max=10**8, help="Each step trains on 41 seconds.")] = 300,
     restart: Annotated[bool, Option("--restart", help="Start anew, in place of the folder's earlier run.")] = False,
     phonetic: flags.Phonetic = None,
     channel: flags.Channel = None,

@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from alignd.speech.models.phone_network import PhoneNetwork
 from alignd.speech.training.corpus import Labelled, Utterance
+from alignd.speech.training.edges import widened
 from alignd.speech.training.fitting import fit
 from alignd.speech.training.landmarks import snap
 from alignd.speech.training.realignment import realign
@@ -24,7 +25,7 @@ def label(network: PhoneNetwork, utterance: Utterance) -> Labelled | None:
     None if the words do not fit the sound.
     """
     labelled = realign(network, utterance, _WORST_FIT)
-    return labelled and snap(labelled)
+    return labelled and widened(snap(labelled))
 
 
 def adapt(
