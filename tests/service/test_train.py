@@ -13,7 +13,10 @@ from alignd import Aligner, ApiError, Client
 from alignd.cli.train import train
 from alignd.errors import StartError
 from alignd.settings import PHONE_MODEL
-from alignd.speech.models.phone_network import SHIPPED
+from alignd.speech.models.phone_network import SHIPPED, SILENCE
+from alignd.speech.models.trained import revision
+from alignd.speech.training.corpus import Labelled, Utterance
+from alignd.speech.training.edges import widened
 from alignd.speech.training.pieces import spans_of
 from tests.service.harness import PATIENCE, Server, environment, wait_for
 from tests.service.sounds import RATE, SAMPLE, SAMPLE_TEXT, SAMPLE_WAV, encode
@@ -99,8 +102,11 @@ def test_a_killed_run_resumes_and_gives_the_same_model(home, model):
 
 def test_a_changed_run_does_not_resume(home, model, tmp_path, capsys):
     corpus = shutil.copytree(home / "corpus", tmp_path / "moved")
+    before = revision(str(model))
+    (model / "dictionary.txt").write_text("edited\tEH1 D\n")
     train_here(home, model, corpus)
-    assert "round" not in capsys.readouterr().err
+    assert "round" not in capsys.readouterr().err and "edited" in (model / "dictionary.txt").read_text()
+    assert "" != before != revision(str(model)) and not revision(PHONE_MODEL)
     for name, value in {"language": "es", "steps": 9, "dictionary": None}.items():
         with pytest.raises(StartError, match=f"^--{name} changed.*--restart"):
             train_here(home, model, **{name: value})
@@ -172,3 +178,12 @@ def test_pieces_end_at_the_longest_pause_and_leave_out_what_did_not_match():
     spans = spans_of({"words": words, "unmatched": [{"start": 15.2, "end": 17}], "duration": 19.1})
     found = [(round(span.start, 2), round(span.end, 2), len(span.words)) for span in spans]
     assert found == [(0.5, 4.5, 1), (5.5, 15.1, 3), (17, 18, 1), (18.2, 19.1, 1)]
+
+
+@pytest.mark.parametrize(("noise", "end"), [(1e-4, 60), (0.3, 50)])
+def test_a_word_gets_its_fading_sound_unless_noise_covers_it(rng, noise, end):
+    loudness = np.repeat([0, 1, 0.2, 0], [20 * 160, 30 * 160, 10 * 160, 40 * 160])
+    samples = (loudness + noise) * rng.standard_normal(len(loudness))
+    classes, ends = np.array([SILENCE, 0, 1, 2, SILENCE]), np.array([20.0, 30, 40, 50, 100])
+    found = widened(Labelled(Utterance("", samples.astype(np.float16), []), classes, ends))
+    assert found.ends.tolist() == [20, 30, 40, end, 100]

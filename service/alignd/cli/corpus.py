@@ -82,6 +82,7 @@ def corpus(
     from alignd.corpus.listing import list_items
     from alignd.corpus.store import is_in_other_use, open_store
     from alignd.schemas.audio import AudioRequest
+    from alignd.speech.models.trained import revision
 
     formats, part = sorted(flags.split_names(format)) or ["json"], Shard(*_read_shard(shard))
     if unknown := [kind for kind in formats if kind not in SUFFIXES]:
@@ -108,7 +109,8 @@ def corpus(
             for url in server or [""]
         }
         backends = run.gather(servers, model if server else None, jobs)
-        recipe = Recipe(options | {"model": backends.model}, formats, clips, min_confidence, backends.version)
+        version = backends.version + revision(backends.model)
+        recipe = Recipe(options | {"model": backends.model}, formats, clips, min_confidence, version)
         with terminal.progress_bar("Aligning") as progress:
             watcher = _Watcher(ledger.total, progress)
             summary = run.run(ledger, store, part, recipe, backends.clients, watcher.on_outcome, watcher.on_outage)

@@ -14,7 +14,7 @@ from alignd.speech.models.phone_network import SHIPPED, PhoneNetwork
 from alignd.speech.models.trained import CARD, FILES, STATE, Card
 
 VERSION = 1
-_RUN = "run.json"
+_RUN, _PUBLISHED = "run.json", "published"
 
 
 class Checkpoints:
@@ -52,10 +52,13 @@ class Checkpoints:
     def publish(self) -> None:
         """Makes the latest checkpoint the folder's model. Until its card is there, nothing will load a mix of two."""
         assert self.latest
+        if (self.latest / _PUBLISHED).exists() and (self.folder / CARD).exists():
+            return  # its dictionary may have been edited since
         (self.folder / CARD).unlink(missing_ok=True)
         for name in FILES:
             if (self.latest / name).exists():
                 self.write(name, (self.latest / name).read_bytes())
+        (self.latest / _PUBLISHED).touch()
 
     def write(self, name: str, data: bytes) -> None:
         """A file of the folder, which appears whole or not at all."""

@@ -38,7 +38,7 @@ class Recipe(NamedTuple):
     formats: list[str]
     clips: bool
     least_confidence: float
-    version: str  # of the server
+    version: str  # of the server, and of a trained model
 
 
 class Outcome(NamedTuple):

@@ -25,9 +25,9 @@ from alignd.speech.upload import Upload, open_upload
 class Aligner:
     """Times the words of recordings, with no server. Threads may share one, and then share its model calls.
 
-    `model` is a Hugging Face CTC model's name or folder, or a folder from `alignd train`.
-    `device` is auto, cpu, cuda or cuda:N. What is not given
-    comes from the ALIGND_* variables, as for a server. A model is loaded when it is first needed.
+    `model` is a Hugging Face CTC model's name or folder, or a folder from `alignd train`. `device` is auto, cpu,
+    cuda or cuda:N. What is not given comes from the ALIGND_* variables, as for a server. A model is loaded when it is
+    first needed.
     """
 
     def __init__(self, model: str | os.PathLike[str] | Models | None = None, device: str = "auto") -> None:

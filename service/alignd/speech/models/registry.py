@@ -33,7 +33,7 @@ class Models:
         self.device = device
         self.runner = Runner(device, min(torch.get_num_threads(), usable_cpus()))
         self._names, self.are_default = [DEFAULT_MODEL] if names is None else names, names is None
-        self._precision, self._trained = precision, set(filter(is_trained, set(self._names) - {PHONE_MODEL, ""}))
+        self._precision, self._trained = precision, set(filter(is_trained, set(self._names) - {PHONE_MODEL}))
         self._loaded: dict[str, CtcModel | PhoneModel] = {}
         self._failures: dict[str, str] = {}
         self._lock = threading.Lock()

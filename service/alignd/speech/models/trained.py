@@ -1,5 +1,6 @@
 """The folder that `alignd train` writes: a phone model's files, and a card that says what they were trained for."""
 
+import hashlib
 import json
 import os
 from pathlib import Path
@@ -45,4 +46,10 @@ class Card(NamedTuple):
 
 def is_trained(name: str) -> bool:
     """Whether a model's name is a folder of `alignd train`, finished or not."""
-    return os.path.exists(os.path.join(name, CARD)) or os.path.exists(os.path.join(name, STATE))
+    return bool(name) and any(os.path.exists(os.path.join(name, part)) for part in (CARD, STATE))
+
+
+def revision(name: str) -> str:
+    """A digest of a trained model's files, and "" for any other model."""
+    paths = [Path(name, part) for part in FILES] if is_trained(name) else []
+    return "".join(hashlib.sha256(path.read_bytes()).hexdigest() for path in paths if path.exists())
