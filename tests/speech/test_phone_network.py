@@ -1,13 +1,15 @@
 """The phone model's features and network."""
 
 import json
+from pathlib import Path
 
 import pytest
 import torch
 
 from alignd.speech.audio.features import HOP, log_mel, mel_filters
-from alignd.speech.models.phone_network import CLASSES, PHONES, SILENCE, PhoneNetwork
+from alignd.speech.models.phone_network import CLASSES, PHONES, SILENCE, STATES, PhoneNetwork
 from alignd.speech.text import pronunciations
+from alignd.speech.training.corpus import decode
 
 
 @pytest.fixture(scope="module")
@@ -83,3 +85,13 @@ def test_a_saved_network_loads_unless_its_version_is_unknown(network, tmp_path):
     (tmp_path / "config.json").write_text(json.dumps(loaded.config | {"version": 2}))
     with pytest.raises(ValueError, match="version 2"):
         PhoneNetwork.load(tmp_path)
+
+
+def test_the_shipped_network_tells_speech_from_silence_and_noise():
+    network = PhoneNetwork.load().requires_grad_(False)
+    with (Path(__file__).parents[2] / "examples" / "sample.wav").open("rb") as file:
+        speech = torch.from_numpy(decode(file))
+    best = alone(network, torch.cat([torch.zeros(32_000), speech, noise(48_000) * 0.05])).argmax(1)
+    assert (best[:190] == SILENCE).all() and (best[-280:] == SILENCE).all()
+    assert (best[200:-300] != SILENCE).float().mean() > 0.7
+    assert PHONES[best[best != SILENCE][-3] // STATES] in ("Z", "S")  # it ends with "stories"

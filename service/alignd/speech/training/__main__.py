@@ -22,7 +22,7 @@ def train(
     ],
     output: Annotated[Path, typer.Option("--output", "-o", file_okay=False, help="Written after each round.")],
     steps: Annotated[
-        list[int], typer.Option(min=1, default_factory=lambda: [1000, 1800, 4500], help="Give it once for each round.")
+        list[int], typer.Option(min=1, default_factory=lambda: [1000, 1500, 3200], help="Give it once for each round.")
     ],
     teacher_hours: Annotated[float, typer.Option(min=0, help="How much speech PocketSphinx labels.")] = 1.0,
     start: Annotated[Path | None, typer.Option(help="A model to go on from, in place of the teacher's round.")] = None,
