@@ -21,11 +21,9 @@ class Scorer(NamedTuple):
     out: Values
     out_bias: Values
 
-    def logits(self, features: Values) -> Values:
-        return np.tanh(features @ self.hidden + self.hidden_bias) @ self.out + self.out_bias
-
     def __call__(self, features: Values) -> Values:
-        probabilities: Values = (1 + np.tanh(self.logits(features) / 2)) / 2
+        logits = np.tanh(features @ self.hidden + self.hidden_bias) @ self.out + self.out_bias
+        probabilities: Values = (1 + np.tanh(logits / 2)) / 2
         return probabilities
 
 

@@ -8,7 +8,6 @@ from 0 to 2, as speechocean762 has them. The phone network must not have been tr
 import argparse
 import io
 import json
-import math
 import random
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -44,9 +43,9 @@ _HIDDEN, _STEPS = 16, 300
 _DECAYS = {"word": 0.1, "heard_word": 0.5, "phone": 2.0}
 # The share of words replaced in each damaged copy of a transcript.
 _DAMAGES = (0.1, 0.1, 0.1, 1.0)
-# People have set thresholds on a CTC model's confidence, so a word's is scaled to keep their meaning. In clean speech
-# with a right transcript, these shares of the words fall below these confidences.
-_SHARES, _CONFIDENCES = (0.007, 0.03), (0.1, 0.8)
+# Taken from a word's log odds, so that the threshold of 0.1, which people have set on a CTC model's confidence, falls
+# where about one right word in 200 of clean speech is below it.
+_OFFSETS = {"word": 2.1, "heard_word": 0.3, "phone": 0.0}
 _NATIVE_RECORDINGS, _SWAPPED = 30, 0.1
 _NOISY_SHARE, _NOISE_DECIBELS = 0.3, (5, 20)
 
@@ -54,7 +53,6 @@ _NOISY_SHARE, _NOISE_DECIBELS = 0.3, (5, 20)
 class _Example(NamedTuple):
     features: Values
     target: float
-    is_plain: bool  # it is of clean speech with a right transcript
 
 
 class _Remembered(Acoustics):
@@ -95,13 +93,7 @@ class _Collector:
         return _Remembered(upload, self._models.runner, Limits(), lambda done, total: None)
 
     def collect(
-        self,
-        name: str,
-        sound: Acoustics,
-        words: Sequence[str],
-        targets: Sequence[Any],
-        lexicon: Lexicon,
-        is_plain: bool = False,
+        self, name: str, sound: Acoustics, words: Sequence[str], targets: Sequence[Any], lexicon: Lexicon
     ) -> None:
         """`targets` has one number for each word or, for the confidence `phone`, a list of them."""
         for seen in self._seen.values():
@@ -116,7 +108,7 @@ class _Collector:
         if all(word.phones for word in found.words if word.times):
             for features, target in zip(self._seen[name], flat, strict=True):
                 if target is not None:
-                    self.examples[name].append(_Example(features, target, is_plain))
+                    self.examples[name].append(_Example(features, target))
 
 
 def _decode(path: Path) -> Samples:
@@ -124,23 +116,23 @@ def _decode(path: Path) -> Samples:
         return decode(file)
 
 
-def _sounds(paths: Sequence[Path], rng: np.random.Generator) -> Iterator[tuple[Samples, bool]]:
-    """Each recording, and whether it is clean. The others get white noise or babble."""
+def _sounds(paths: Sequence[Path], rng: np.random.Generator) -> Iterator[Samples]:
+    """The recordings, of which some get white noise or babble."""
     for path in paths:
         samples = _decode(path)
-        if is_noisy := rng.random() < _NOISY_SHARE:
+        if rng.random() < _NOISY_SHARE:
             voices = [np.resize(_decode(paths[other]), len(samples)) for other in rng.integers(len(paths), size=5)]
             noise = np.sum(voices, 0) if rng.random() < 0.5 else rng.standard_normal(len(samples))
             gain = samples.std() / noise.std() / 10 ** (rng.uniform(*_NOISE_DECIBELS) / 20)
             samples = (samples + gain * noise).astype(np.float32)
-        yield samples, not is_noisy
+        yield samples
 
 
 def _collect_words(collector: _Collector, paths: Sequence[Path], most_heard: int) -> None:
     rng, lexicon = np.random.default_rng(0), Lexicon()
     texts = [path.with_suffix(".txt").read_text().lower().split() for path in paths]
     others = np.array([word for text in texts for word in text])
-    for number, ((samples, is_clean), text) in enumerate(zip(_sounds(paths, rng), texts, strict=True)):
+    for number, (samples, text) in enumerate(zip(_sounds(paths, rng), texts, strict=True)):
         sound = collector.open(samples)
         for share in (0.0, *_DAMAGES):
             if share == 1 and number % 4:
@@ -148,7 +140,7 @@ def _collect_words(collector: _Collector, paths: Sequence[Path], most_heard: int
             words = np.where(rng.random(len(text)) < share, rng.choice(others, len(text)), text).tolist()
             targets = [float(word == spoken) for word, spoken in zip(words, text, strict=True)]
             for name in ("word", "heard_word")[: 1 + (number < most_heard)]:
-                collector.collect(name, sound, words, targets, lexicon, is_clean and not share)
+                collector.collect(name, sound, words, targets, lexicon)
 
 
 def _collect_phones(
@@ -199,20 +191,6 @@ def fit(features: Values, targets: Values, decay: float) -> Scorer:
     return Scorer(first.T / spread[:, None], bias - first @ (mean / spread), second[0], offset)
 
 
-def _logit(probability: float) -> float:
-    return math.log(probability / (1 - probability))
-
-
-def scaled(scorer: Scorer, plain: Values) -> Scorer:
-    """The scorer with its logits shifted and stretched, so that `_SHARES` of these features get `_CONFIDENCES`."""
-    found, wanted = (
-        np.quantile(scorer.logits(plain), _SHARES),
-        list(map(_logit, _CONFIDENCES)),
-    )
-    slope, offset = np.polyfit(found, wanted, 1)
-    return scorer._replace(out=scorer.out * slope, out_bias=scorer.out_bias * slope + offset)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path)
@@ -228,12 +206,9 @@ def main() -> None:
     _collect_learners(collector, arguments.scored)
     stored = {}
     for name, examples in collector.examples.items():
-        features, targets, are_plain = map(np.array, zip(*examples, strict=True))
+        features, targets = map(np.array, zip(*examples, strict=True))
         scorer = fit(features, targets, _DECAYS[name])
-        if name == "word":
-            scorer = scaled(scorer, features[are_plain])
-        elif name == "heard_word":  # even odds become the confidence below which a word is called doubtful
-            scorer = scorer._replace(out_bias=scorer.out_bias + _logit(_CONFIDENCES[0]))
+        scorer = scorer._replace(out_bias=scorer.out_bias - _OFFSETS[name])
         stored |= {f"{name}.{part}": np.ascontiguousarray(each, np.float32) for part, each in scorer._asdict().items()}
     save_file(stored, arguments.model / FILE_NAME)
 
