@@ -15,6 +15,7 @@ from alignd.formats.wav import sample_bytes
 from alignd.inputs import OnProgress
 from alignd.schemas.service import Limits
 from alignd.speech.audio.decoding import Recording, Samples
+from alignd.speech.audio.dynamics import Dynamics
 from alignd.speech.audio.envelope import Envelope
 from alignd.speech.audio.excerpts import Excerpts
 from alignd.speech.models.ctc import CtcModel
@@ -39,6 +40,8 @@ class Acoustics:
         self.upload, self.limits = upload, limits
         self.duration = 0.0
         """In seconds, once a pass has reached the end."""
+        self.is_accompanied = False
+        """Whether music or loud noise goes on throughout, once the phone model has heard the recording."""
         self._runner, self._progress = runner, progress
         self._first_share, self._is_first, self._done = 1.0, True, 0.0
 
@@ -52,7 +55,10 @@ class Acoustics:
     def phone_scores(self, model: PhoneModel) -> Tensor:
         """Frames × states on the host, each less its frame's best."""
         with self._pass(model.rate, FRAMES_POOLED * model.stride) as (chunks, report):
-            return stream_emissions(chunks, model, self._runner, compact, model.silence, report).relative.cpu()
+            dynamics = Dynamics(model.rate)
+            emissions = stream_emissions(dynamics.follow(chunks), model, self._runner, compact, model.silence, report)
+        self.is_accompanied = dynamics.is_accompanied
+        return emissions.relative.cpu()
 
     def ctc_emissions(self, model: CtcModel, columns: NDArray[Any]) -> tuple[Emissions, Envelope]:
         """The emissions of the classes in `columns`, and the loudness."""

@@ -15,7 +15,7 @@ from alignd.speech.lazy import lazy
 from alignd.speech.models.ctc import CtcModel
 from alignd.speech.models.phone_model import FRAMES_POOLED, pooled
 from alignd.speech.models.registry import Models
-from alignd.speech.search import costs
+from alignd.speech.search import costs, lyrics
 from alignd.speech.search.alignment import Alignment, TimedWord
 from alignd.speech.search.boundaries import word_boundaries
 from alignd.speech.search.doubts import Stretch, stretches_in_doubt, with_answers, with_listed_words
@@ -44,6 +44,7 @@ class Outcome(NamedTuple):
     found: Match
     thorough_seconds: float = 0.0
     recognised: tuple[TranscriptGraph, Match] | None = None  # a CTC model's search, if it is not the one above
+    is_song: bool = False
 
 
 def is_by_phones(request: AudioRequest, models: Models) -> bool:
@@ -101,14 +102,16 @@ class Efforts:
         request, is_latin = self._request, self._script.lexicon.language.script == "Latin"
         self._acoustics.expect_second_pass()
         draft = self._draft
-        is_poor = is_latin and (confidence(draft.alignment.words) or 0.0) < _POOR_FIT
+        sureness = confidence(draft.alignment.words) or 0.0
+        is_poor = is_latin and (sureness < _POOR_FIT or self._acoustics.is_accompanied)
         if request.effort == "auto" and "recognition" not in request.include and not is_poor:
             return self.fast()
         try:
             guided = self.thorough(with_phones=True)
         except Invalid:  # with `strict`, the audio can be too short for the letters
             return self.fast()
-        best = max(draft.alignment, guided.alignment, key=lambda each: sum(word.confidence for word in each.words))
+        candidates = [guided.alignment] if guided.is_song else [draft.alignment, guided.alignment]
+        best = max(candidates, key=lambda each: sum(word.confidence for word in each.words))
         return guided._replace(
             alignment=best, graph=draft.graph, found=draft.found, recognised=(guided.graph, guided.found)
         )
@@ -127,8 +130,21 @@ class Efforts:
         refuse_if_hopeless(graph, found)
         alignment = Alignment.of(found, *word_boundaries(found, model, envelope, self._acoustics.duration))
         if with_phones:
-            alignment = self._retimed(alignment.with_ctc_losses(word_losses(graph, found, emissions)))
+            alignment = alignment.with_ctc_losses(word_losses(graph, found, emissions))
+            if self._is_song(alignment):
+                detail = "music or loud noise goes on throughout, so the words were timed as lyrics, less exactly"
+                self._warnings.append(notice("lyrics", detail))
+                scores = lyrics.with_breaks(self._timer.scores, emissions, graph)
+                alignment = self._timer.time_lyrics(alignment, self._script.transcript, scores)
+                return Outcome(alignment, model.name, graph, found, self._acoustics.duration, is_song=True)
+            alignment = self._retimed(alignment)
         return Outcome(alignment, model.name, graph, found, self._acoustics.duration)
+
+    def _is_song(self, heard: Alignment) -> bool:
+        """`heard` is the CTC model's alignment, which is a guide only to Latin letters."""
+        sureness = [word.confidence for word in heard.words if word.status == "aligned"]
+        is_poor = sum(sureness) < lyrics.MOST_CONFIDENCE * len(sureness)
+        return is_poor and self._acoustics.is_accompanied and self._script.lexicon.language.script == "Latin"
 
     @lazy
     def _draft(self) -> Outcome:

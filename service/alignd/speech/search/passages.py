@@ -79,6 +79,13 @@ class Passages:
                 yield Passage(parts[first:stop], max(parts[first].times[0] - _MARGIN_SECONDS, earliest), latest)
                 first, earliest = stop, latest
 
+    def whole(self, rough: Alignment, transcript: Transcript, margin: float) -> Passage:
+        """All the words as one passage, in which each that has phones may move by `margin`."""
+        parts = self._parts(rough, transcript)
+        return Passage(
+            [part if part.variants is _UNKNOWN else part._replace(margin=margin) for part in parts], 0, self._duration
+        )
+
     def _parts(self, rough: Alignment, transcript: Transcript) -> Iterator[Part]:
         for index, (word, typed) in enumerate(zip(rough.words, transcript.words, strict=True)):
             if word.times:

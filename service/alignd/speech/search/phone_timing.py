@@ -1,5 +1,6 @@
 """Times the phones of words that have been found, and so moves the words' boundaries to where the phones are."""
 
+import copy
 import math
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from torch import Tensor
 from alignd.background import raise_if_stopped
 from alignd.speech.models.phone_model import PhoneModel
 from alignd.speech.models.phone_network import CLASSES, SILENCE, STATES
-from alignd.speech.search import costs, foreign
+from alignd.speech.search import costs, foreign, lyrics
 from alignd.speech.search.alignment import Alignment, TimedPhone, TimedWord, Times
 from alignd.speech.search.fit import Fit, with_ctc
 from alignd.speech.search.passages import Part, Passage, Passages
@@ -61,6 +62,13 @@ class PhoneTimer:
         for passage in self._passages.of(rough, transcript):
             raise_if_stopped()
             self._time_passage(passage, timed)
+        return timed
+
+    def time_lyrics(self, rough: Alignment, transcript: Transcript, scores: Tensor) -> Alignment:
+        """As `time`, on other scores, where what lies between the words is music and not unmatched speech."""
+        timer, timed = copy.copy(self), Alignment(list(rough.words), [], rough.exact)
+        timer.scores, timer._lattice_settings = scores, self._lattice_settings | lyrics.LATTICE_SETTINGS
+        timer._time_passage(self._passages.whole(rough, transcript, lyrics.MARGIN_SECONDS), timed)
         return timed
 
     def _time_passage(self, passage: Passage, timed: Alignment) -> None:
