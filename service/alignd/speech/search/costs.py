@@ -28,6 +28,10 @@ class Costs(NamedTuple):
     # Past this many frames × labels the search is pruned, to a beam that keeps up with `pace` labels a frame.
     exact_cells: int = EXACT_CELLS
     pace: float = 1.0
+    # Every path gets this back for each frame of speech, so that the beam does not take a usual fit for a lost path.
+    usual_loss: float = 0.0
+    # For each further word skipped, so that the nearest of several repeats is preferred.
+    skip_on: float = 0.01
 
 
 CTC = Costs(
@@ -55,13 +59,18 @@ PHONE_MODEL = Costs(
 )
 # Speech in a language that the phone model did not learn fits it less well, so leaving the text takes more evidence.
 FOREIGN = PHONE_MODEL._replace(
-    worst_frame=8, reward_per_label=0.25, skip=25, absorb=45, unknown_frame=1.5, least_heard=0
+    worst_frame=8,
+    reward_per_label=0.25,
+    skip=25,
+    absorb=45,
+    unknown_frame=1.5,
+    least_heard=0,
+    usual_loss=1,
+    skip_on=0.2,
 )
 # With `effort=fast`, the search is exact for about half a minute.
 FAST_EXACT_CELLS = 10**6
 
-# For each further word skipped, so that the nearest of several repeats is preferred.
-SKIP_ON = 0.01
 # For each frame of a pause that a wildcard takes, so that it keeps out of pauses.
 WILDCARD_PAUSE = 0.2
 # To time a word of another script by a wildcard rather than by its romanisation.

@@ -106,7 +106,7 @@ class TranscriptGraph:
         reward = 0.0 if self.strict else self.prices.reward_per_label * length
         inner, later = start, []
         if skipping is not None:
-            self._add_edge(skipping, skip, (), costs.SKIP_ON)
+            self._add_edge(skipping, skip, (), self.prices.skip_on)
         for steps in options:
             nodes = [start, *range(inner + 1, inner + len(steps)), end]
             inner += len(steps) - 1

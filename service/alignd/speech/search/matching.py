@@ -137,6 +137,8 @@ def frame_scores(text: TranscriptGraph, emissions: Emissions) -> torch.Tensor:
     scores = torch.cat([relative, filler.clamp(max=-costs.WILDCARD_PAUSE)[:, None], filler[:, None]], 1)
     if not text.strict:
         scores.masked_fill_((scores < -text.prices.worst_frame) & (scores > -torch.inf), -text.prices.worst_frame)
+    if text.prices.usual_loss:
+        scores += text.prices.usual_loss * (emissions.likeliest != vocabulary.blank)[:, None]
     return scores
 
 
