@@ -68,6 +68,12 @@ def test_thorough_hears_everything_and_keeps_the_better_fit(aligner, english):
     assert np.abs(edges(result) - english).mean() < 0.03
 
 
+def test_a_long_recording_keeps_to_its_text(aligner):
+    clips = [(SAMPLE[: round(2.9 * RATE)], RESPELT["es"])] * 150
+    result = aligner.align(*joined(clips), sample_rate=RATE, language="es", effort="fast")
+    assert not result.exact and all(words_in_their_clips(result, clips))
+
+
 def test_a_wrong_text_or_language_gets_a_warning(aligner):
     result = align(aligner, WRONG)
     assert result["language"] == "es" and {"detected_language", "low_confidence"} <= set(warnings(result))

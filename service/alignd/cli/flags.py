@@ -56,6 +56,10 @@ def checked(request: Any, /, **flags: Any) -> dict[str, Any]:
         for fault in (fault for fault in error.errors() if fault["type"] != "missing"):
             flag, reason = str(fault["loc"][0]).replace("_", "-"), fault["msg"].replace("Input", "it", 1)
             raise StartError(f"--{flag} is {fault['input']!r}: {reason}") from None
+    if "language" in given:
+        from alignd.speech.text.languages.tags import as_tag
+
+        as_tag(given["language"])
     return given
 
 

@@ -23,9 +23,11 @@ _LEAST_SHARE, _NATS_PER_FEATURE = 0.002, 1.2
 # A vowel that fades before a pause is silence to the model, so its last state earns a share of that.
 _FADING_SHARE = 0.18
 _MORE_PRIOR = 0.8  # of what the model leaves in
+# For each frame, when words are timed, so that unknown speech does not take a long vowel that fits poorly.
+ANY_SOUND_COST = 3.0
 _FRAMES_AT_A_TIME = 1 << 13
 # A logistic regression on `Fit.of_foreign_words`. The last weight gives a lone word the benefit of the doubt.
-_WEIGHTS, _BIAS = (-2.8, -3.9, -1.6, -1.5, -5.3, 2.5), 17.1
+_WEIGHTS, _BIAS = (-2.8, -3.9, -1.6, -1.5, -5.3, 3.0), 16.6
 
 
 def blend(scores: Tensor, model: PhoneModel) -> None:

@@ -91,7 +91,8 @@ class PhoneTimer:
     def _with_any_sound(self, known: Tensor) -> Tensor:
         scores = torch.empty(len(known), CLASSES + 1)
         scores[:, :CLASSES] = known
-        scores[:, CLASSES] = scores[:, SILENCE].clamp(-self.prices.unknown_frame, -costs.WILDCARD_PAUSE)
+        cost = foreign.ANY_SOUND_COST if self._is_foreign else self.prices.unknown_frame
+        scores[:, CLASSES] = scores[:, SILENCE].clamp(-cost, -costs.WILDCARD_PAUSE)
         return scores
 
     def _search(self, parts: list[Part], frames: NDArray[np.int32], scores: Tensor) -> PhonePath | None:
