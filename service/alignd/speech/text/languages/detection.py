@@ -63,7 +63,7 @@ def _sample(typed: Sequence[str]) -> list[str]:
 
 
 def _guess(text: str, best_effort: bool) -> str | None:
-    import pycld2
+    import pycld2  # type: ignore[import-untyped]
 
     _, _, ((_, tag, _, _), *_) = pycld2.detect(text, isPlainText=True, bestEffort=best_effort)
     return None if tag in ("en", "un", "sco") or tag.startswith(("xx", "zz")) else _OLD_TAGS.get(tag, tag)

@@ -31,7 +31,7 @@ class _Reader:
 
     def say_run(self, text: str) -> list[list[Sounds]]:
         with self._lock:
-            tokens = list(self._tokenizer.tokenize(text))
+            tokens = [token for token in self._tokenizer.tokenize(text) if not isinstance(token, str)]
         shares = [share for token in tokens for share in _shares(token.surface, token.reading, token.phonetic)]
         sounds = self._sounds("".join(shares))
         said = [[next(sounds) for _ in share] for share in shares]
