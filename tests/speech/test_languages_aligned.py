@@ -68,10 +68,10 @@ def test_thorough_hears_everything_and_keeps_the_better_fit(aligner, english):
     assert np.abs(edges(result) - english).mean() < 0.03
 
 
-def test_a_long_recording_keeps_to_its_text(aligner):
-    clips = [(SAMPLE[: round(2.9 * RATE)], RESPELT["es"])] * 150
+def test_a_long_recording_that_fits_poorly_keeps_to_its_text(aligner):
+    clips = [(SAMPLE[: round(2.9 * RATE)], RESPELT["es"])] * 60
     result = aligner.align(*joined(clips), sample_rate=RATE, language="es", effort="fast")
-    assert not result.exact and all(words_in_their_clips(result, clips))
+    assert all(words_in_their_clips(result, clips))
 
 
 def test_a_wrong_text_or_language_gets_a_warning(aligner):

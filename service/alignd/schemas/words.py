@@ -10,7 +10,7 @@ Status = Literal["aligned", "estimated", "missing", "silent"]
 
 
 class TextOptions(Request):
-    language: Annotated[str, Field(min_length=2, max_length=40)] | None = None
+    language: str | None = None
     """A tag such as `de` or `pt-BR`, or a name such as `Spanish`. By default English, or for audio that of the text."""
     text_format: Literal["plain", "srt", "vtt", "textgrid"] | None = None
     """By default it is detected."""

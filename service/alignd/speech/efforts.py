@@ -33,7 +33,7 @@ from alignd.speech.text.spellers import LetterSpeller, PhoneSpeller
 # With more than this share of a recording in doubt, the sure words are too few to trust as anchors.
 _MOST_IN_DOUBT = 0.6
 # Below this mean confidence, as in a song, the CTC model may find the words of a language in Latin letters better.
-_POOR_FIT = 0.65
+_POOR_FIT = 0.5
 _CLEARLY_BETTER = 0.1  # in mean confidence
 
 
@@ -102,7 +102,7 @@ class Efforts:
         request, is_latin = self._request, self._script.lexicon.language.script == "Latin"
         self._acoustics.expect_second_pass()
         draft = self._draft
-        sureness = confidence(draft.alignment.words, draft.alignment.unmatched) or 0.0
+        sureness = confidence(draft.alignment.words) or 0.0
         is_poor = is_latin and (sureness < _POOR_FIT or self._acoustics.is_accompanied)
         if request.effort == "auto" and "recognition" not in request.include and not is_poor:
             return self.fast()

@@ -63,9 +63,9 @@ FOREIGN = PHONE_MODEL._replace(
     reward_per_label=0.25,
     skip=25,
     absorb=45,
-    unknown_frame=1.5,
+    unknown_frame=1.9,
     least_heard=0,
-    usual_loss=1,
+    usual_loss=1.3,
     skip_on=0.2,
 )
 # With `effort=fast`, the search is exact for about half a minute.
