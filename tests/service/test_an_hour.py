@@ -37,4 +37,4 @@ def test_the_last_copy_is_as_exact_as_the_first():
     slowest = {name: f"{1000 * np.percentile(times, 99):.1f} ms" for name, times in waits.items()}
     print(f"{(max(held) - held[0]) / 1e6:.0f} MB above idle; edges off by {errors.mean():.4f} s; p99 {slowest}")
     assert max(errors[:10].mean(), errors[-10:].mean()) < 0.02 and not result["warnings"]
-    assert max(held) - held[0] < 1.5e9
+    assert max(held) - held[0] < 5e8
