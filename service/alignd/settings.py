@@ -70,7 +70,9 @@ class Settings(BaseSettings, Limits):
     def choosing(cls, model: str | os.PathLike[str] | None, device: str) -> "Settings":
         """The environment's settings, but for a model and a device that are not the defaults."""
         given: dict[str, Any] = {} if model is None else {"model": [os.fspath(model)]}
-        return cls(**given, **({} if device == "auto" else {"device": str(device)}))
+        if device != "auto":
+            given["device"] = str(device)
+        return cls(**given)
 
     @property
     def limits(self) -> Limits:

@@ -8,7 +8,7 @@ from typing import Unpack
 from alignd.arrays import Array
 from alignd.errors import as_api_errors
 from alignd.formats.cue_files import read_cues
-from alignd.inputs import AudioOptions, File, OnProgress, audio_file, transcript_file
+from alignd.inputs import AudioOptions, File, OnProgress, audio_file, named_file, transcript_file
 from alignd.schemas.audio import AudioResult
 from alignd.schemas.service import FailedItem
 from alignd.settings import Settings
@@ -57,8 +57,8 @@ class Aligner:
         **options: Unpack[AudioOptions],
     ) -> Iterator[AudioResult | FailedItem]:
         """Aligns (audio, text) pairs several at a time, reading only a little ahead. The results come in order."""
-        if (dictionary := options.get("dictionary")) is not None and hasattr(dictionary, "read"):
-            options["dictionary"] = dictionary.read()
+        if (dictionary := options.get("dictionary")) is not None:  # an open file can be read only once
+            options["dictionary"] = named_file(dictionary)[1]
         return many.in_order(partial(self.align, **options), pairs, sample_rate)
 
     def run(self, upload: Upload, progress: OnProgress) -> Report:

@@ -44,7 +44,7 @@ class Envelope:
         steps = max((len(samples) - len(self._window)) // self._hop + 1, 0)
         if steps:
             frames = torch.from_numpy(samples).unfold(0, len(self._window), self._hop)
-            power = torch.cat([self._band_powers(some) for some in frames.split(_STEPS_AT_A_TIME)], 1)
+            power = torch.cat([self._band_powers(some) for some in torch.split(frames, _STEPS_AT_A_TIME)], 1)
             self._pieces.append(power.add_(_QUIETEST).log10_().mul_(10).half().T.contiguous().numpy())
         self._pending = samples[steps * self._hop :]
 

@@ -21,7 +21,7 @@ class Scorer(NamedTuple):
     out: Values
     out_bias: Values
 
-    def __call__(self, features: Values) -> Values:
+    def probabilities(self, features: Values) -> Values:
         logits = np.tanh(features @ self.hidden + self.hidden_bias) @ self.out + self.out_bias
         probabilities: Values = (1 + np.tanh(logits / 2)) / 2
         return probabilities
@@ -35,4 +35,7 @@ class Confidences(NamedTuple):
     @classmethod
     def load(cls, folder: Path) -> "Confidences":
         stored = load_file(folder / FILE_NAME)
-        return cls(*(Scorer(*(stored[f"{name}.{part}"] for part in Scorer._fields)) for name in cls._fields))
+        word, heard_word, phone = (
+            Scorer(*(stored[f"{name}.{part}"] for part in Scorer._fields)) for name in cls._fields
+        )
+        return cls(word.probabilities, heard_word.probabilities, phone.probabilities)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from langcodes import Language, LanguageTagError
+from langcodes import Language
+from langcodes.tag_parser import LanguageTagError
 
 # MMS names these by one of their members, which the CLDR does not take for the whole.
 _MEMBERS = {"no": "nb", "ms": "zlm"}

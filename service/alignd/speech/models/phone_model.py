@@ -83,6 +83,6 @@ def phone_scores(scores: Tensor) -> Tensor:
 
 def pooled(scores: Tensor, columns: np.ndarray) -> Emissions:
     """The emissions for `PhoneModel.vocabulary`, at the lower frame rate. A last odd frame is left out."""
-    blocks = scores[: len(scores) // FRAMES_POOLED * FRAMES_POOLED].split(_FRAMES_AT_A_TIME)
-    means = (phone_scores(block.float()).unflatten(0, (-1, FRAMES_POOLED)).mean(1) for block in blocks)
+    blocks = torch.split(scores[: len(scores) // FRAMES_POOLED * FRAMES_POOLED], _FRAMES_AT_A_TIME)
+    means = (torch.unflatten(phone_scores(block.float()), 0, (-1, FRAMES_POOLED)).mean(1) for block in blocks)
     return Emissions.join([Emissions.of(block, columns) for block in means])

@@ -34,7 +34,7 @@ class _Convolution(nn.Linear):
         (_, frames, inputs), span = input.shape, self._starts[-1]
         # The clips lie end to end with zeros between them, so each tap reads the same rows, shifted, with no copy.
         rows = functional.pad(input, (0, 0, span // 2, span // 2)).flatten(0, 1)
-        count, (first, *others) = len(rows) - span, self.weight.split(inputs, 1)
+        count, (first, *others) = len(rows) - span, torch.split(self.weight, inputs, 1)
         sums = torch.addmm(self.bias, rows[:count], first.T)
         for start, tap in zip(self._starts[1:], others, strict=True):
             sums.addmm_(rows[start : start + count], tap.T)

@@ -68,7 +68,7 @@ def stream_emissions(
             pieces.append(keep(logits))
             frames += len(logits)
             progress((frames + cutter.frames_cut) * model.stride / model.rate)
-    emissions, cuts = Emissions.join(pieces), cutter.cuts
+    emissions, cuts = Emissions.join(pieces), dict(cutter.cuts)
     pieces.clear()
     if not emissions.best.isfinite().all():
         raise bad_audio("the model gives no finite scores for this audio")

@@ -79,8 +79,8 @@ class Wav2Vec2:
         for layer, adapter in zip(self._layers, self._adapters, strict=True):
             rows = layer(rows, lengths)
             if adapter:
-                rows += torch.cat([adapter(clip) for clip in rows.split(lengths)])
-        return list(self._head(self._norm(rows) if self._norms_first else rows).split(lengths))
+                rows += torch.cat([adapter(clip) for clip in torch.split(rows, lengths)])
+        return list(torch.split(self._head(self._norm(rows) if self._norms_first else rows), lengths))
 
     def _embed(self, clip: Samples) -> Tensor:
         samples = torch.tensor(clip, dtype=torch.float32, device=self._device)
@@ -116,7 +116,7 @@ class _Layer:
         qkv = self._qkv(rows).view(1, len(rows), 3, self._heads, -1).permute(2, 0, 3, 1, 4)
         pieces = [
             functional.scaled_dot_product_attention(clip[0, :, :, queries], *clip[1:, :, :, keys])[0].transpose(0, 1)
-            for clip in qkv.split(lengths, 3)
+            for clip in torch.split(qkv, list(lengths), 3)
             for queries, keys in _attention_blocks(clip.shape[3], self._attends_nearby)
         ]
         return self._out(torch.cat(pieces).flatten(1))

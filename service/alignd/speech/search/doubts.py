@@ -80,7 +80,7 @@ def with_listed_words(answer: Alignment, draft: Alignment, is_listed: Callable[[
 
     A CTC model that spells knows only their letters, which may tell nothing of their sound.
     """
-    words, kept = list(answer.words), []
+    words, kept = list(answer.words), list[float]()
     for index, (theirs, ours) in enumerate(zip(answer.words, draft.words, strict=True)):
         if ours.times and theirs.confidence < SURE and ours.confidence >= _CERTAIN and is_listed(index):
             words[index] = ours

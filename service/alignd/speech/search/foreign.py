@@ -36,7 +36,7 @@ def blend(scores: Tensor, model: PhoneModel) -> None:
     How common a phone is in English says little here, so more of the prior goes. It changes `scores` in place.
     """
     with torch.inference_mode():
-        for block in scores.split(_FRAMES_AT_A_TIME):
+        for block in torch.split(scores, _FRAMES_AT_A_TIME):
             blended = ((block.float() - _MORE_PRIOR * model.remaining_prior).softmax(1) @ _shares()).log_()
             block.copy_(blended.sub_(blended.amax(1, keepdim=True)).clamp_(min=-100))
 

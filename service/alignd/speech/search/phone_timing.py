@@ -2,7 +2,7 @@
 
 import copy
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -53,7 +53,9 @@ class PhoneTimer:
     ) -> None:
         self.scores, self._model, self._scores_phones = scores, model, scores_phones
         self._is_foreign, self.prices = is_foreign, costs.FOREIGN if is_foreign else costs.PHONE_MODEL
-        self._lattice_settings = model.lattice_settings | (foreign.LATTICE_SETTINGS if is_foreign else {})
+        self._lattice_settings: dict[str, Any] = model.lattice_settings | (
+            foreign.LATTICE_SETTINGS if is_foreign else {}
+        )
         self._passages = Passages(lexicon, duration)
 
     def time(self, rough: Alignment, transcript: Transcript) -> Alignment:

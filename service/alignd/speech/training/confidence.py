@@ -204,7 +204,7 @@ def main() -> None:
     _collect_words(collector, paths, arguments.most_heard)
     _collect_natives(collector, paths[:_NATIVE_RECORDINGS])
     _collect_learners(collector, arguments.scored)
-    stored = {}
+    stored: dict[str, Values] = {}
     for name, examples in collector.examples.items():
         features, targets = map(np.array, zip(*examples, strict=True))
         scorer = fit(features, targets, _DECAYS[name])
