@@ -56,7 +56,7 @@ def test_a_replaced_word_is_not_trusted(aligner, whole, effort):
     doubtful = {index for index, word in enumerate(result["words"]) if word["confidence"] < 0.1}
     assert wrong in doubtful and doubtful <= {wrong - 1, wrong}  # "the" may take the sound that "doctor" leaves over
     assert {"doubtful_words", "missing_words"} & set(codes(result))
-    assert (0 < result["effort"]["thorough_seconds"] < 4) == (effort == "auto")
+    assert (0 < result["effort"]["thorough_seconds"] < 6) == (effort == "auto")
     far = np.r_[: wrong - 2, wrong + 3 : len(whole["words"])]
     times = np.array([(result["words"][index]["start"], result["words"][index]["end"]) for index in far])
     assert np.abs(times - edges(whole)[far]).max() < 0.02
@@ -69,7 +69,7 @@ def test_speech_that_the_text_lacks_is_unmatched(aligner, whole, effort, heard):
     (speech,), left_out = result["unmatched"], whole["words"][16 + 13]
     assert left_out["text"] == "broadcast" and heard in speech["heard"]
     assert (speech["start"], speech["end"]) == pytest.approx((left_out["start"], left_out["end"]), abs=0.16)
-    assert codes(result) == ["unmatched_speech"] and result["effort"]["thorough_seconds"] < 4
+    assert codes(result) == ["unmatched_speech"] and result["effort"]["thorough_seconds"] < 6
 
 
 @pytest.mark.parametrize("effort", ["fast", "auto"])
@@ -97,7 +97,7 @@ def test_progress_goes_on_while_the_second_pass_decodes_its_way_to_a_doubt(align
     told, audio = [], encode(np.r_[CLIP, np.zeros(200 * RATE, np.float32), CLIP])
     text = SAMPLE_TEXT + SAMPLE_TEXT.replace("station", "doctor")
     result = aligner.align(audio, text, progress=lambda done, total: told.append(done / total))
-    assert 0 < result.effort.thorough_seconds < 4
+    assert 0 < result.effort.thorough_seconds < 6
     assert told == sorted(told) and len({share for share in told if 0.3 < share < 0.9}) > 3
 
 
@@ -167,12 +167,12 @@ def draft(confidences, unmatched=()):
 
 
 def test_stretches_reach_to_the_sure_words_around_each_doubt():
-    found = draft([0, 1, 1, 1, 1, None, 0.2, 1, 0.1, 1, 1, 1, 1, 1, 1, 1, 1], [(12.8, 13), (17, 18)])
-    assert stretches_in_doubt(found, read_transcript(["a " * 17], False, 99), 20) == [
-        Stretch(range(2), range(1), (0, 1.8)),
-        Stretch(range(4, 10), range(5, 9), (4, 9.8)),
-        Stretch(range(12, 14), range(13, 13), (12, 13.8)),
-        Stretch(range(16, 17), range(17, 17), (16, 20)),
+    found = draft([0, *[1] * 6, 0.2, 1, 0.1, *[1] * 6, None, *[1] * 11], [(28, 29)])
+    assert stretches_in_doubt(found, read_transcript(["a " * 28], False, 99), 30) == [
+        Stretch(range(0, 2), range(0, 1), (0, 1.8)),
+        Stretch(range(6, 11), range(7, 10), (6, 10.8)),
+        Stretch(range(13, 20), range(14, 19), (13, 19.8)),
+        Stretch(range(25, 28), range(26, 28), (25, 30)),
     ]
 
 
@@ -181,8 +181,9 @@ def test_an_answer_replaces_only_what_lies_between_its_anchors():
     words = [TimedWord("missing"), TimedWord("aligned", (1.5, 2.4), 0.9), TimedWord("aligned", (3.2, 3.8), 0.3)]
     answer = Alignment(words, [Unmatched((1.1, 1.4), "anchor", 1), Unmatched((2.5, 3.1), "extra", 1)], True)
     settled = with_answers(found, [(stretch, answer)])
-    assert settled.words == [*found.words[:2], TimedWord("aligned", (1.8, 2.4), 0.9), *found.words[3:]]
-    assert settled.unmatched == [Unmatched((2.5, 3), "extra", 1)]
+    inner, anchor = TimedWord("aligned", (1.8, 2.4), 0.9), found.words[3]._replace(times=(3.2, 3.8))
+    assert settled.words == [*found.words[:2], inner, anchor, found.words[4]]
+    assert settled.unmatched == [Unmatched((2.5, 3.1), "extra", 1)]
 
 
 def test_a_part_of_a_transcript_reads_as_its_own_text_would():

@@ -45,7 +45,7 @@ CTC = Costs(
     is_ctc=True,
 )
 # Where the phone model found room for every word, a CTC model needs more cause to skip one, which may only be mumbled.
-CTC_SECOND_OPINION = CTC._replace(skip=42)
+CTC_SECOND_OPINION = CTC._replace(skip=37)
 PHONE_MODEL = Costs(
     worst_frame=12,
     reward_per_label=2,

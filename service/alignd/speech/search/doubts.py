@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from alignd.speech.search.alignment import Alignment, Times
@@ -10,8 +11,12 @@ from alignd.speech.text.transcript import Transcript
 # The phone model doubts a word below this confidence.
 SURE = 0.5
 _CERTAIN = 0.9
+# A word that the phone model did not find stays missing, unless the large model has this confidence in it.
+_HEARD = 0.1
 # A word that is too short can be sure by chance, and cannot anchor a stretch.
 _FEWEST_ANCHOR_PHONES = 2
+# Where the speech departs from the text, the large model needs this many more sure words on each side to agree.
+_MORE_ANCHORS = 2
 # Stretches nearer to each other than this are heard as one.
 _NEAREST_SECONDS = 0.6
 
@@ -26,10 +31,11 @@ class Stretch(NamedTuple):
 
 def stretches_in_doubt(draft: Alignment, transcript: Transcript, duration: float) -> list[Stretch]:
     stretches: list[Stretch] = []
-    for stretch in _between_anchors(draft, transcript, duration):
+    for stretch in sorted(_between_anchors(draft, transcript, duration), key=lambda each: each.words.start):
         if stretches and stretch.times[0] - (last := stretches[-1]).times[1] < _NEAREST_SECONDS:
-            words, inner = range(last.words.start, stretch.words.stop), range(last.inner.start, stretch.inner.stop)
-            stretches[-1] = Stretch(words, inner, (last.times[0], stretch.times[1]))
+            words = range(last.words.start, max(last.words.stop, stretch.words.stop))
+            inner = range(min(last.inner.start, stretch.inner.start), max(last.inner.stop, stretch.inner.stop))
+            stretches[-1] = Stretch(words, inner, (last.times[0], max(last.times[1], stretch.times[1])))
         else:
             stretches.append(stretch)
     return stretches
@@ -45,28 +51,38 @@ def _between_anchors(draft: Alignment, transcript: Transcript, duration: float) 
         if word.times and index in plain and index not in doubted and len(word.phones) >= _FEWEST_ANCHOR_PHONES
     ]
     count = len(draft.words)
-    for (before, (start, _)), (after, (latest, end)) in zip(
-        [(-1, (0.0, 0.0)), *anchors], [*anchors, (count, (duration, duration))], strict=True
-    ):
-        inner = range(before + 1, after)
-        if not doubted.isdisjoint(inner) or bisect_left(unmatched, start) < bisect_left(unmatched, latest):
-            yield Stretch(range(max(before, 0), min(after + 1, count)), inner, (start, end))
+    anchors = [(-1, (0.0, 0.0)), *anchors, (count, (duration, duration))]
+    for place, ((before, (earliest, _)), (after, (latest, _))) in enumerate(pairwise(anchors)):
+        between = range(before + 1, after)
+        has_unmatched = bisect_left(unmatched, earliest) < bisect_left(unmatched, latest)
+        departs = has_unmatched or any(draft.words[index].status == "missing" for index in between)
+        if departs or not doubted.isdisjoint(between):
+            more = _MORE_ANCHORS if departs else 0
+            first, (start, _) = anchors[max(place - more, 0)]
+            last, (_, end) = anchors[min(place + 1 + more, len(anchors) - 1)]
+            yield Stretch(range(max(first, 0), min(last + 1, count)), range(first + 1, last), (start, end))
 
 
 def with_answers(draft: Alignment, answers: list[tuple[Stretch, Alignment]]) -> Alignment:
     """The draft, with each stretch's inner words and unmatched speech as in its answer, on the recording's time axis.
 
-    The anchors stay as the draft has them, since the answer heard only one side of each.
+    The anchors keep their status and their outer ends, since the answer heard only one side of each.
     """
     words, unmatched = list(draft.words), []
     for stretch, answer in answers:
         offset = stretch.words.start
-        before = words[offset].times if offset < stretch.inner.start else None
-        after = words[stretch.words[-1]].times if stretch.inner.stop < stretch.words.stop else None
-        start, end = before[1] if before else 0.0, after[0] if after else stretch.times[1]
+        start, end = 0.0, stretch.times[1]
+        # An anchor gives up sound that the answer finds to be another's.
+        if offset < stretch.inner.start and (own := words[offset].times):
+            start = _within(answer.words[0].times or own, *own)[1]
+            words[offset] = words[offset]._replace(times=(own[0], start))
+        if (last := stretch.words[-1]) >= stretch.inner.stop and (own := words[last].times):
+            end = _within(answer.words[-1].times or own, *own)[0]
+            words[last] = words[last]._replace(times=(end, own[1]))
         for index in stretch.inner:
             word = answer.words[index - offset]
-            words[index] = word._replace(times=word.times and _within(word.times, start, end))
+            if words[index].status != "missing" or word.status != "aligned" or word.confidence >= _HEARD:
+                words[index] = word._replace(times=word.times and _within(word.times, start, end))
         unmatched += [
             speech._replace(times=_within(speech.times, start, end))
             for speech in answer.unmatched
