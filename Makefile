@@ -46,6 +46,7 @@ image-check: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install -c constraints.txt -e '.[dev]'
+	$(BIN)/python -m compileall -q ops service
 	touch $@
 
 .venv-bench/installed: benchmarks/requirements.txt

@@ -169,7 +169,7 @@ def draft(confidences, unmatched=()):
 def test_stretches_reach_to_the_sure_words_around_each_doubt():
     found = draft([0, *[1] * 6, 0.2, 1, 0.1, *[1] * 6, None, *[1] * 11], [(28, 29)])
     assert stretches_in_doubt(found, read_transcript(["a " * 28], False, 99), 30) == [
-        Stretch(range(0, 2), range(0, 1), (0, 1.8)),
+        Stretch(range(2), range(1), (0, 1.8)),
         Stretch(range(6, 11), range(7, 10), (6, 10.8)),
         Stretch(range(13, 20), range(14, 19), (13, 19.8)),
         Stretch(range(25, 28), range(26, 28), (25, 30)),

@@ -1,5 +1,6 @@
 """The `alignd` command."""
 
+import os
 import sys
 from typing import Annotated, NoReturn
 
@@ -57,6 +58,9 @@ def main() -> None:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
     except alignd.ApiError as error:
         _fail(f"{error}; give the key with --api-key or ALIGND_API_KEY" if error.status == 401 else str(error))
+    if "torch" in sys.modules:  # unloading it takes a good part of a short command's time
+        sys.stdout.flush()
+        os._exit(status or 0)
     sys.exit(status)
 
 
