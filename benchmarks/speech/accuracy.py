@@ -22,6 +22,7 @@ from alignd.speech.audio.decoding import Recording, Samples
 RATE = 16000
 NOISES = "none", "white", "babble"
 WHITE_DECIBELS, BABBLE_DECIBELS, BABBLERS = 10, 5, 6
+REPLACEMENTS = 3  # in each clip, one at a time
 
 Label = tuple[str, float, float]
 
@@ -100,6 +101,23 @@ def measure(aligner: Aligner, clips: Sequence[Labelled], noise: str = "none", **
     return errors
 
 
+def distrusted(aligner: Aligner, clips: Sequence[Labelled], **options: object) -> tuple[float, float]:
+    """The shares that are not `aligned` or have a confidence below 0.1: of single replaced words, and of right ones."""
+
+    def flags(clip: Labelled, words: list[str]) -> list[bool]:
+        result = aligner.align(clip.samples, " ".join(words), sample_rate=RATE, **options)
+        return [word.status != "aligned" or word.confidence < 0.1 for word in result.words]
+
+    rng, others = np.random.default_rng(0), " ".join(clip.text for clip in clips).split()
+    wrong, right = [], []
+    for clip in clips:
+        right += flags(clip, words := clip.text.split())
+        for place in rng.integers(len(words), size=REPLACEMENTS):
+            other = rng.choice([word for word in others if word != words[place]])
+            wrong.append(flags(clip, [*words[:place], other, *words[place + 1 :]])[place])
+    return float(np.mean(wrong)), float(np.mean(right))
+
+
 def score_correlation(aligner: Aligner, folder: Path, **options: object) -> float:
     """Pearson's r of phone confidences and experts' scores. A phone of a word that was not found has confidence 0."""
     ours, theirs = [], []
@@ -120,6 +138,7 @@ def main() -> None:
     parser.add_argument("--effort", nargs="+", default=["fast", "auto"])
     parser.add_argument("--noise", nargs="+", choices=NOISES, default=["none"])
     parser.add_argument("--scores", action="store_true", help="the labels are speechocean762's pronunciation scores")
+    parser.add_argument("--replace", action="store_true", help="count distrusted words, right and replaced")
     arguments = parser.parse_args()
     if arguments.scores:
         for effort in arguments.effort:
@@ -127,6 +146,9 @@ def main() -> None:
         return
     aligner, clips = Aligner(), list(read_labelled(arguments.paths))
     for effort in arguments.effort:
+        if arguments.replace:
+            wrong, right = distrusted(aligner, clips, effort=effort)
+            print(f"{effort}: {wrong:.1%} of replaced words and {right:.1%} of right ones are distrusted", flush=True)
         for noise in arguments.noise:
             print(f"{effort}, noise {noise}: {measure(aligner, clips, noise, effort=effort)}", flush=True)
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from alignd.schemas.words import Word
 from benchmarks.speech.corpus import Clip, given_or_synthetic, word_times
 
 KINDS = "delete", "insert", "replace", "swap"
@@ -18,12 +17,7 @@ LENGTHS = 1, 2, 3, 4, 6
 
 class Trial(NamedTuple):
     flagged: bool
-    distrusted: bool  # the first word that was put in is not `aligned`, or has a confidence below 0.1
     moves: list[float]  # of the words three or more away, in seconds; NaN for one that was lost
-
-
-def is_distrusted(word: Word) -> bool:
-    return word.status != "silent" and (word.status != "aligned" or word.confidence < 0.1)
 
 
 def damage(kind: str, count: int, at: int, length: int) -> list[int | None]:
@@ -47,11 +41,7 @@ def trial(clip: Clip, kind: str, length: int, others: list[str], rng: np.random.
     flagged = 2 * missing >= length or any(speech.start < end and speech.end > start for speech in found.unmatched)
     old, new, stop = word_times(clean), word_times(found), at + span * (kind != "insert")
     far = [(i, j) for j, i in enumerate(order) if i is not None and not at - 3 < i < stop + 2 and old[i, 0] >= 0]
-    return Trial(
-        flagged,
-        order[at : at + 1] == [None] and is_distrusted(found.words[at]),
-        [float(np.abs(old[i] - new[j]).mean()) for i, j in far],
-    )
+    return Trial(flagged, [float(np.abs(old[i] - new[j]).mean()) for i, j in far])
 
 
 def report(clips: list[Clip], rounds: int) -> None:
@@ -74,9 +64,6 @@ def report(clips: list[Clip], rounds: int) -> None:
     statuses = [word.status for found in clean for word in found.words]
     stray = sum(len(found.unmatched) for found in clean)
     print(f"undamaged: {statuses.count('missing')} of {len(statuses)} words missing, {stray} stretches unmatched")
-    wrong = [one.distrusted for one in trials["replace", 1]]
-    right = [is_distrusted(word) for found in clean for word in found.words]
-    print(f"distrusted: {np.mean(wrong):.1%} of {len(wrong)} replaced words, and {np.mean(right):.2%} of right ones")
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ from alignd.speech.audio.envelope import Envelope
 from alignd.speech.audio.excerpts import Excerpts
 from alignd.speech.models.ctc import CtcModel
 from alignd.speech.models.emissions import Emissions
+from alignd.speech.models.memory import release_freed_memory
 from alignd.speech.models.phone_model import FRAMES_POOLED, PhoneModel, compact
 from alignd.speech.models.runner import Runner
 from alignd.speech.models.streaming import stream_emissions
@@ -93,6 +94,7 @@ class Acoustics:
         if self._is_first:
             self.duration, self._is_first = recording.seconds, False
             self.upload.warnings.extend(_audio_warnings(self.upload, recording))
+        release_freed_memory(self.duration)
 
     def _open(self, rate: int) -> Recording:
         request = self.upload.request

@@ -13,6 +13,7 @@ from alignd.settings import DEFAULT_MODEL
 from alignd.speech.acoustics import Acoustics
 from alignd.speech.lazy import lazy
 from alignd.speech.models.ctc import CtcModel
+from alignd.speech.models.memory import release_freed_memory
 from alignd.speech.models.phone_model import FRAMES_POOLED, pooled
 from alignd.speech.models.registry import Models
 from alignd.speech.search import costs, lyrics
@@ -157,6 +158,8 @@ class Efforts:
         emissions = pooled(self._timer.scores, graph.columns)
         self._acoustics.limits.check_cells(len(emissions.best) * len(graph.plainest_labels))
         found = match(graph, emissions, model.device)
+        del emissions
+        release_freed_memory(self._acoustics.duration)
         rough = Alignment.in_frames(found, FRAMES_POOLED * model.frame_seconds)
         timed = self._timer.time(rough, self._script.transcript)
         if script.lexicon.language != ENGLISH and not self._request.phonetic:

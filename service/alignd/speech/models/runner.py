@@ -3,8 +3,6 @@
 There is no batching timer: an idle device starts on a window at once, and a busy one takes what has queued meanwhile.
 """
 
-import ctypes
-import platform
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,6 +12,7 @@ from torch import Tensor
 
 from alignd.device import Device, is_gpu_fault, use_threads
 from alignd.speech.audio.decoding import Samples
+from alignd.speech.models.memory import keep_freed_memory
 from alignd.speech.models.protocol import AcousticModel
 
 # Calls side by side never wait for each other as the threads of one call do, but each holds its own activations.
@@ -23,7 +22,6 @@ _GPU_CALLS = 2
 # A recording's first window goes ahead of the later windows of others, for at most this many calls in a row.
 _MOST_OVERTAKES = 3
 _MOST_PADDING = 0.3  # as a share of a batch
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 @dataclass(eq=False)
@@ -38,7 +36,7 @@ class Runner:
     def __init__(self, device: Device, cores: int) -> None:
         self.device = device
         if device.name == "cpu":
-            _keep_freed_memory()
+            keep_freed_memory()
         self.most_calls = min(cores, _MOST_CPU_CALLS) if device.name == "cpu" else _GPU_CALLS
         self.on_call: Callable[[int], object] = lambda clips: None
         """Is told the size of each batch."""
@@ -113,11 +111,3 @@ class Runner:
                 return [error] * len(batch)
         half = len(batch) // 2
         return self._outcomes(batch[:half], cores) + self._outcomes(batch[half:], cores)
-
-
-def _keep_freed_memory() -> None:
-    """Activations are large, and glibc would map and zero them afresh for every layer."""
-    if platform.libc_ver()[0] == "glibc":
-        library = ctypes.CDLL(None)
-        if library.mallopt(_M_MMAP_THRESHOLD, 160 << 20):
-            library.mallopt(_M_TRIM_THRESHOLD, 640 << 20)
