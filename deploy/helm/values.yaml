@@ -13,8 +13,10 @@ runtimeClassName: ""
 
 # The CPU limit sets the number of workers and threads. Without one, a pod takes the node's CPUs for its own.
 resources:
-  requests: { cpu: 4, memory: 8Gi }
-  limits: { cpu: 4, memory: 8Gi }
+  requests: { cpu: 4 }
+  limits: { cpu: 4 }
+# A pod's memory request and limit, unless `resources` has either. A GPU adds two workers, each with CUDA's libraries.
+memoryGiB: { base: 8, perGpu: 6 }
 
 # Uploads wait in /tmp, up to ALIGND_MAX_QUEUE_BYTES of them.
 tmpSize: 10Gi
@@ -54,6 +56,18 @@ disruptionBudget:
 service:
   type: ClusterIP
   port: 8000
+  annotations: {}
+
+# A route for a Gateway of yours. It needs the Gateway API 1.2 or newer.
+httpRoute:
+  enabled: false
+  # Such as [{name: public, namespace: gateways, sectionName: https}].
+  parentRefs: []
+  hostnames: []
+  # A route with no apiKey.secret is refused, unless this says that something else guards it.
+  allowWithoutKey: false
+  # Unless it streams its progress, a request is silent until it is done. Empty leaves the controller's own limit.
+  timeout: 12h
   annotations: {}
 
 ingress:

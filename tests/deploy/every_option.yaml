@@ -9,6 +9,10 @@ envFrom: [{ secretRef: { name: hub } }]
 modelVolume: { emptyDir: {} }
 disruptionBudget: { maxUnavailable: 25% }
 service: { port: 80, annotations: { a: b } }
+httpRoute:
+  enabled: true
+  parentRefs: [{ name: public, namespace: gateways, sectionName: https }]
+  hostnames: [alignd.example.com]
 ingress:
   enabled: true
   host: alignd.example.com

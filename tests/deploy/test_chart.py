@@ -14,7 +14,7 @@ from tests.deploy.tools import CHART, EVERY_OPTION, LEAST_OPTIONS, attempt, cont
 OLDEST = "1.29"
 BASIC_KINDS = {"Deployment", "Service", "PodDisruptionBudget"}
 # Their schemas are not Kubernetes' own.
-CUSTOM_KINDS = {"ServiceMonitor", "PrometheusRule", "ScaledObject"}
+CUSTOM_KINDS = {"ServiceMonitor", "PrometheusRule", "ScaledObject", "HTTPRoute"}
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +57,10 @@ def test_the_objects_fit_kubernetes_schemas(least, most, version):
         ("gpus=-1", "gpus"),
         ("ingress.enable=true", "enable"),
         ("env.ALIGND_API_KEY=plain", "ALIGND_API_KEY"),
-        ("apiKey.secret=", "open to all"),
+        ("apiKey.secret=,httpRoute.enabled=false", "An Ingress with no key is open to all"),
+        ("apiKey.secret=,ingress.enabled=false", "An HTTPRoute with no key is open to all"),
+        ("httpRoute.parentRefs=null", "Set httpRoute.parentRefs"),
+        ("httpRoute.timeout=1d", "timeout"),
         ("ingress.host=", "Set ingress.host"),
         ("autoscaling.prometheusUrl=", "Set autoscaling.prometheusUrl"),
         ("autoscaling.minReplicas=0", "minReplicas"),
@@ -94,6 +97,20 @@ def test_the_device_follows_the_gpu_limit(gpus, limit, device):
         assert variables(workload)["ALIGND_DEVICE"] == device
 
 
+@pytest.mark.parametrize(
+    ("setting", "expected"),
+    [
+        ("gpus=0", ["8Gi", "8Gi"]),
+        ("gpus=1", ["14Gi", "14Gi"]),
+        ("gpus=4", ["32Gi", "32Gi"]),
+        ("resources.limits.memory=10Gi", [None, "10Gi"]),  # Kubernetes takes the limit for the request
+    ],
+)
+def test_memory_grows_with_the_gpus_unless_it_is_given(setting, expected):
+    resources = container_of(render(*LEAST_OPTIONS, "--set", setting)["Deployment"])["resources"]
+    assert [resources[kind].get("memory") for kind in ("requests", "limits")] == expected
+
+
 def test_a_pod_has_time_to_drain_and_a_rollout_leaves_none_unavailable(least, most):
     for objects, stall in ((least, Settings().stall_seconds), (most, 45)):
         deployment = objects["Deployment"]
@@ -122,6 +139,16 @@ def test_the_ingress_lets_through_what_the_server_accepts(most):
     assert given["body-size"] == f"{Settings().max_upload_bytes >> 30}g" and overridden["body-size"] == "4g"
     assert int(given["read-timeout"]) == Settings().audio_deadline_seconds
     assert given["buffering"] == given["request-buffering"] == "off"
+
+
+def test_the_route_leads_from_the_gateway_to_the_service_and_waits_as_long_as_the_server(most):
+    route, service = most["HTTPRoute"]["spec"], most["Service"]
+    (rule,) = route["rules"]
+    assert route["parentRefs"] == [{"name": "public", "namespace": "gateways", "sectionName": "https"}]
+    assert route["hostnames"] == ["alignd.example.com"]
+    assert rule["backendRefs"] == [{"name": service["metadata"]["name"], "port": service["spec"]["ports"][0]["port"]}]
+    assert rule["timeouts"] == {"request": f"{Settings().audio_deadline_seconds / 3600:g}h"}
+    assert "timeouts" not in render(*EVERY_OPTION, "--set", "httpRoute.timeout=")["HTTPRoute"]["spec"]["rules"][0]
 
 
 def test_the_longest_release_names_fit_and_differ():

@@ -29,6 +29,10 @@ securityContext:
   readOnlyRootFilesystem: true
   capabilities: { drop: [ALL] }
 {{- $resources := deepCopy .Values.resources }}
+{{- if not (or (dig "requests" "memory" "" $resources) (dig "limits" "memory" "" $resources)) }}
+{{- $memory := printf "%dGi" (mul .Values.gpus .Values.memoryGiB.perGpu | add .Values.memoryGiB.base) }}
+{{- $resources = merge $resources (dict "requests" (dict "memory" $memory) "limits" (dict "memory" $memory)) }}
+{{- end }}
 {{- if .Values.gpus }}
 {{- $resources = merge $resources (dict "limits" (dict .Values.gpuResource .Values.gpus)) }}
 {{- end }}
