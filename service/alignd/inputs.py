@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import IO, Any, Literal, TypedDict
 
 from alignd.arrays import as_wav, is_array
-from alignd.schemas.audio import Effort, FileFormat, PhoneSet
+from alignd.schemas.audio import Effort, FileFormat, PhoneSet, Split
+from alignd.schemas.words import TextFormat
 
 # A path, an open binary file, a file's content, or a name with either of those two.
 File = str | os.PathLike[str] | IO[bytes] | bytes | tuple[str, IO[bytes] | bytes]
@@ -15,12 +16,12 @@ NamedFile = tuple[str, Path | bytes]
 OnProgress = Callable[[float, float], object]
 
 _FILE_OPTIONS = ("dictionary",)
-_TRANSCRIPT_SUFFIXES = ".txt", ".lab", ".srt", ".vtt", ".textgrid"
+_TRANSCRIPT_SUFFIXES = ".txt", ".lab", ".srt", ".vtt", ".textgrid", ".ass", ".ssa", ".sbv", ".ttml", ".dfxp", ".json"
 
 
 class TextOptions(TypedDict, total=False):
     language: str | None
-    text_format: Literal["plain", "srt", "vtt", "textgrid"] | None
+    text_format: TextFormat | None
     tier: str | None
     strict: bool
     markup: bool
@@ -34,6 +35,16 @@ class AudioOptions(TextOptions, total=False):
     phone_set: PhoneSet | None
     dictionary: File | None
     phonetic: bool
+    speakers: Literal["auto", "none"]
+    use_times: bool
+    split: Split
+    max_line_length: int
+    max_lines: int
+    reading_speed: float
+    min_duration: float
+    max_duration: float
+    break_at_clauses: bool
+    karaoke: bool
     include: Sequence[Literal["phones", "tokens", "recognition"] | FileFormat]
 
 

@@ -127,7 +127,7 @@ _AUDIO = JobRoute(
     {},
     "audio",
     True,
-    text_types=("text/plain", "application/x-subrip", "text/vtt"),
+    text_types=("text/plain", "application/x-subrip", "text/vtt", "text/x-ssa"),
 )
 _SCORING = (
     JobRoute(

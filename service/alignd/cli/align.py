@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -14,34 +14,24 @@ if TYPE_CHECKING:
     from alignd.cli.terminal import Cell
     from alignd.schemas.audio import AudioResult
 
-_FORMATS = "json", "textgrid", "ctm", "srt", "vtt"
+_FORMATS = "json", "textgrid", "ctm", "srt", "vtt", "ass", "vtt-words", "whisper"
 _SURE, _UNSURE = 0.8, 0.5
 
 
+@flags.with_audio_options
 def align(
     audio: Annotated[Path, Argument(metavar="AUDIO", help="A recording or a video.")],
-    transcript: Annotated[Path, Argument(metavar="TRANSCRIPT", help="Text, SRT, WebVTT or TextGrid; - reads a pipe.")],
+    transcript: Annotated[Path, Argument(metavar="TRANSCRIPT", help="Text, subtitles or a TextGrid; - reads a pipe.")],
     output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Its suffix sets the format.")] = None,
     format: Annotated[
         str | None, Option(metavar="|".join(_FORMATS), help="[default: json; on a terminal, a table]")
     ] = None,
     json: flags.Json = False,
-    include: flags.AudioInclude = None,
-    effort: flags.Effort = None,
-    phone_set: flags.PhoneSet = None,
-    dictionary: flags.Dictionary = None,
-    phonetic: flags.Phonetic = None,
-    language: flags.Language = None,
-    channel: flags.Channel = None,
-    track: flags.Track = None,
-    text_format: flags.TextFormat = None,
-    tier: flags.Tier = None,
-    strict: flags.Strict = False,
-    markup: flags.Markup = False,
     model: flags.Model = None,
     device: flags.Device = None,
     server: flags.Server = None,
     api_key: flags.ApiKey = None,
+    **options: Any,
 ) -> None:
     """Time the words and phones of a recording.
 
@@ -56,21 +46,9 @@ def align(
     from alignd.schemas.audio import AudioRequest
 
     kind = _chosen_format(format, json, output)
-    options = flags.checked(
-        AudioRequest,
-        include=flags.split_names(include) + ([kind] if kind and kind != "json" else []),
-        effort=effort,
-        phone_set=phone_set,
-        phonetic=phonetic,
-        language=language,
-        channel=channel,
-        track=track,
-        text_format=text_format,
-        tier=tier,
-        strict=strict,
-        markup=markup,
-        model=model if server else None,
-    )
+    dictionary = options.pop("dictionary")
+    options["include"] = flags.split_names(options["include"]) + ([kind] if kind and kind != "json" else [])
+    options = flags.checked(AudioRequest, **options, model=model if server else None)
     flags.check_readable(audio)
     text = sys.stdin.buffer.read() if str(transcript) == "-" else transcript.read_bytes()
     if dictionary:
@@ -125,7 +103,7 @@ def _table(result: "AudioResult") -> Iterator["Cell"]:
         return "" if value is None else f"{value:.2f}"
 
     rows: list[list[Cell]] = []
-    for word in result.words:
+    for word in (part for entry in result.words for part in entry.parts or [entry]):
         sureness = word.confidence or 0.0
         colour = "dim" if word.status == "silent" else "green" if sureness >= _SURE else "yellow"
         style = "red" if word.status != "silent" and sureness < _UNSURE else colour

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -16,6 +16,7 @@ from alignd.errors import StartError
 
 if TYPE_CHECKING:
     from alignd.client import ApiError
+    from alignd.corpus.clips import Clipping
     from alignd.corpus.job import Outcome
     from alignd.corpus.ledger import Ledger
     from alignd.corpus.run import Summary
@@ -24,16 +25,30 @@ _SECONDS_BETWEEN_LINES = 60
 _MOST_DOUBTFUL_SHOWN = 5
 
 
+@flags.with_audio_options
 def corpus(
     source: Annotated[
         Path,
-        Argument(metavar="MANIFEST|FOLDER", help="Audio with .txt or .lab beside it, JSON Lines, or metadata.csv."),
+        Argument(metavar="MANIFEST|FOLDER", help="Audio with transcripts beside it, JSON Lines, or metadata.csv."),
     ],
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Where the results and the report go.")],
     format: Annotated[
-        list[str] | None, Option(metavar="json|textgrid|ctm|srt|vtt", help="Repeatable.  [default: json]")
+        list[str] | None, Option(metavar="json|textgrid|…", help="As for `alignd align`; repeatable.  [default: json]")
     ] = None,
     clips: Annotated[bool, Option("--clips", help="Also cut a WAV file for each sure line, and list them.")] = False,
+    clip_seconds: Annotated[
+        str | None, Option(metavar="MIN-MAX", help="Merge and split sentences at pauses into clips of this length.")
+    ] = None,
+    sample_rate: Annotated[
+        int | None, Option(metavar="HZ", min=4000, max=384_000, help="Of the clips, which are then mono.")
+    ] = None,
+    export: Annotated[
+        list[str] | None,
+        Option(metavar="ljspeech|nemo|lhotse|durations", help="List the clips for a trainer; repeatable."),
+    ] = None,
+    hop_length: Annotated[
+        int | None, Option(metavar="N", min=1, max=4096, help="The samples in a frame of `durations`.  [default: 256]")
+    ] = None,
     min_confidence: Annotated[
         float, Option(metavar="P", min=0, max=1, help="Below this an item is doubtful, and a line gets no clip.")
     ] = 0.8,
@@ -43,31 +58,20 @@ def corpus(
         Option(metavar="N", min=1, max=100, help="Requests at a time to each server.  [default: 16 a device]"),
     ] = None,
     json: Annotated[bool, Option("--json", help="Print the summary as JSON.")] = False,
-    include: flags.AudioInclude = None,
-    effort: flags.Effort = None,
-    phone_set: flags.PhoneSet = None,
-    dictionary: flags.Dictionary = None,
-    phonetic: flags.Phonetic = None,
-    language: flags.Language = None,
-    channel: flags.Channel = None,
-    track: flags.Track = None,
-    text_format: flags.TextFormat = None,
-    tier: flags.Tier = None,
-    strict: flags.Strict = False,
-    markup: flags.Markup = False,
     model: flags.Model = None,
     device: flags.Device = None,
     server: Annotated[
         list[str] | None, Option(metavar="URL", envvar="ALIGND_SERVER", help="Use this server; repeat for more.")
     ] = None,
     api_key: flags.ApiKey = None,
+    **options: Any,
 ) -> None:
     """Align many recordings. Run it again to resume.
 
     \b
     Examples:
       alignd corpus recordings/ -o aligned/ --format textgrid
-      alignd corpus chapters.jsonl -o tts/ --clips
+      alignd corpus book/ -o tts/ --clip-seconds 2-12 --sample-rate 22050 --export ljspeech
       alignd corpus LJSpeech-1.1/ -o aligned/ --shard 1/4 --server http://localhost:8000
     """
     from dataclasses import asdict
@@ -76,6 +80,7 @@ def corpus(
     from alignd.cli import terminal
     from alignd.cli.engine import corpus_engine
     from alignd.corpus import run
+    from alignd.corpus.clips import Clipping
     from alignd.corpus.item import Shard
     from alignd.corpus.job import SUFFIXES, Recipe
     from alignd.corpus.ledger import Ledger
@@ -87,10 +92,9 @@ def corpus(
     formats, part = sorted(flags.split_names(format)) or ["json"], Shard(*_read_shard(shard))
     if unknown := [kind for kind in formats if kind not in SUFFIXES]:
         raise StartError(f"--format is {unknown[0]!r}: it should be one of {', '.join(SUFFIXES)}")
-    text = {"language": language, "text_format": text_format, "tier": tier, "strict": strict, "markup": markup}
-    sound = {"channel": channel, "track": track}
-    phones = {"effort": effort, "phone_set": phone_set, "phonetic": phonetic}
-    options = flags.checked(AudioRequest, include=sorted(flags.split_names(include)), **sound, **text, **phones)
+    clipping = _read_clipping(clip_seconds, sample_rate, sorted(flags.split_names(export)), hop_length)
+    clips, dictionary = clips or clipping != Clipping(), options.pop("dictionary")
+    options = flags.checked(AudioRequest, **options | {"include": sorted(flags.split_names(options["include"]))})
     if dictionary:
         options["dictionary"] = flags.checked_dictionary(dictionary)
     if output.resolve() == (source if source.is_dir() else source.parent).resolve():
@@ -110,12 +114,27 @@ def corpus(
         }
         backends = run.gather(servers, model if server else None, jobs)
         version = backends.version + revision(backends.model)
-        recipe = Recipe(options | {"model": backends.model}, formats, clips, min_confidence, version)
+        recipe = Recipe(options | {"model": backends.model}, formats, clips, min_confidence, version, clipping)
         with terminal.progress_bar("Aligning") as progress:
             watcher = _Watcher(ledger.total, progress)
             summary = run.run(ledger, store, part, recipe, backends.clients, watcher.on_outcome, watcher.on_outage)
         terminal.show([dumps(asdict(summary))] if json else _summary(summary, ledger))
     raise Exit(1 if summary.failed else 0)
+
+
+def _read_clipping(seconds: str | None, rate: int | None, exports: list[str], hop: int | None) -> "Clipping":
+    from alignd.corpus.clips import Clipping
+    from alignd.corpus.exports import EXPORTS
+
+    if unknown := [name for name in exports if name not in EXPORTS]:
+        raise StartError(f"--export is {unknown[0]!r}: it should be one of {', '.join(EXPORTS)}")
+    if hop and "durations" not in exports:
+        raise StartError("--hop-length goes only with --export durations")
+    found = re.fullmatch(r"(\d{1,4}(?:\.\d+)?) ?[-–,:] ?(\d{1,4}(?:\.\d+)?)", (seconds or "").strip())
+    if seconds is not None and not (found and float(found[1]) < float(found[2])):
+        raise StartError(f"--clip-seconds is {seconds!r}: it should be the shortest and the longest, such as 2-12")
+    lengths = (float(found[1]), float(found[2])) if found else None
+    return Clipping(lengths, rate, tuple(exports), hop or 256 if "durations" in exports else None)
 
 
 def _read_shard(text: str) -> tuple[int, int]:

@@ -1,47 +1,141 @@
-"""Chooses where to cut a recording so that each clip says one line, and nothing else."""
+"""Chooses where to cut a recording so that each clip says its text, and nothing else."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from statistics import fmean
 from typing import NamedTuple
 
-from alignd.schemas.audio import AudioResult
-from alignd.schemas.words import Word
+from alignd.schemas.audio import AudioResult, WordPart
+from alignd.speech.text.sentences import break_merit, ends_sentence
 
 _MARGIN_SECONDS = 0.15
+# One word below this confidence costs its clip, unless the caller accepts less of a whole line.
+LEAST_WORD_CONFIDENCE = 0.5
+# Speech that the text lacks belongs to a line if it is nearer than this.
+_NEAREST_UNMATCHED_SECONDS = 0.15
+_SHORTEST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.05, 1.5  # at which to split, and over which to merge
+
+
+class Clipping(NamedTuple):
+    seconds: tuple[float, float] | None = None  # the shortest and the longest; by default a clip is a line
+    sample_rate: int | None = None
+    exports: tuple[str, ...] = ()
+    hop_length: int | None = None
+
+
+class Typed(NamedTuple):
+    word: WordPart
+    space: str  # before it
+
+
+Words = Sequence[Typed]
 
 
 class Cut(NamedTuple):
-    number: int  # of its line, from 1
+    number: int  # of its line or, with a range of lengths, its own; from 1
     start: float
     end: float
-    text: str
+    words: Words
     confidence: float
 
+    @property
+    def text(self) -> str:
+        return "".join(space + word.text for word, space in self.words).strip()
 
-def cuts(result: AudioResult, least_confidence: float) -> Iterator[Cut]:
-    """A line is left out if it is unsure, lacks a word in the audio, or has other speech within it."""
-    lines = [(line.start, line.end) for line in result.segments if line.start is not None and line.end is not None]
-    others = [(each.start, each.end) for each in result.unmatched if each.start is not None and each.end is not None]
-    starts, ends = (sorted(span[side] for span in lines + others) for side in (0, 1))
-    for number, (line, words) in enumerate(zip(result.segments, _words_by_line(result), strict=True), 1):
-        if line.start is None or line.end is None or line.confidence is None or line.confidence < least_confidence:
+    @property
+    def speaker(self) -> str | None:
+        return self.words[0].word.speaker
+
+
+def cuts(result: AudioResult, least_confidence: float, seconds: tuple[float, float] | None = None) -> Iterator[Cut]:
+    """A line is left out if a word of it is doubtful or not in the audio, or if it has other speech within it."""
+    lines, judge = list(_lines(result)), _Judge(result, least_confidence)
+    if seconds is None:
+        yield from (cut for number, words in enumerate(lines, 1) if (cut := judge.cut(words, number)))
+        return
+    shortest, longest = seconds
+    pieces = [piece for line in lines for sentence in _sentences(line) for piece in _split(sentence, longest)]
+    merged: list[Cut] = []
+    for number, piece in enumerate(filter(_span, pieces), 1):
+        if not (cut := judge.cut(piece, number)):
             continue
-        before, after = bisect_right(ends, line.start), bisect_left(starts, line.end)
-        if after - before > 1 or any(word.status == "missing" for word in words):
-            continue
+        is_short = merged and min(_length(merged[-1]), _length(cut)) < shortest
+        is_near = is_short and cut.start - merged[-1].end + 2 * _MARGIN_SECONDS <= _LONGEST_PAUSE_SECONDS
+        if is_near and (both := judge.cut([*merged[-1].words, *piece], merged[-1].number)) and _length(both) <= longest:
+            merged[-1] = both
+        else:
+            merged.append(cut)
+    yield from (cut for cut in merged if shortest <= _length(cut) <= longest)
+
+
+class _Judge:
+    def __init__(self, result: AudioResult, least_confidence: float) -> None:
+        self._least, self._duration = least_confidence, result.duration
+        words = [(part.start, part.end) for word in result.words for part in word.parts or [word]]
+        near = _NEAREST_UNMATCHED_SECONDS
+        others = [((each.start or 0) - near, (each.end or 0) + near) for each in result.unmatched]
+        spans = [(start, end) for start, end in [*words, *others] if start is not None and end is not None]
+        self._starts, self._ends = sorted(start for start, _ in spans), sorted(end for _, end in spans)
+
+    def cut(self, words: Words, number: int) -> Cut | None:
+        spoken = [word for word, _ in words if word.status != "silent"]
+        confidences = [word.confidence or 0.0 for word in spoken]
+        if not (span := _span(words)) or any(word.status == "missing" for word in spoken):
+            return None
+        if fmean(confidences) < self._least or min(confidences) < min(LEAST_WORD_CONFIDENCE, self._least):
+            return None
+        before, after = bisect_right(self._ends, span[0]), bisect_left(self._starts, span[1])
+        if after - before > len(spoken) or len({word.speaker for word in spoken}) > 1:
+            return None
         # A pause is shared with the speech on its other side.
-        earliest = (ends[before - 1] + line.start) / 2 if before else 0.0
-        latest = (line.end + starts[after]) / 2 if after < len(starts) else result.duration
-        start, end = max(line.start - _MARGIN_SECONDS, earliest), min(line.end + _MARGIN_SECONDS, latest)
-        yield Cut(number, round(start, 3), round(end, 3), " ".join(line.text.split()), line.confidence)
+        earliest = (self._ends[before - 1] + span[0]) / 2 if before else 0.0
+        latest = (span[1] + self._starts[after]) / 2 if after < len(self._starts) else self._duration
+        start, end = max(span[0] - _MARGIN_SECONDS, earliest), min(span[1] + _MARGIN_SECONDS, latest)
+        return Cut(number, round(start, 3), round(end, 3), words, round(fmean(confidences), 6))
 
 
-def _words_by_line(result: AudioResult) -> Iterator[Sequence[Word]]:
-    """Words are exactly as typed, so a line's are those that it takes to spell it."""
-    stop = 0
+def _lines(result: AudioResult) -> Iterator[Words]:
+    """Words are exactly as typed, so a line's are those that it takes to spell it. A speaker's label is left out."""
+    parts, stop = [part for word in result.words for part in word.parts or [word]], 0
     for line in result.segments:
-        first, position = stop, 0
-        while stop < len(result.words) and (found := line.text.find(result.words[stop].text, position)) >= 0:
-            position = found + len(result.words[stop].text)
-            stop += 1
-        yield result.words[first:stop]
+        words, position = list[Typed](), 0
+        while stop < len(parts) and (found := line.text.find(parts[stop].text, position)) >= 0:
+            words.append(Typed(parts[stop], " " if found > position or not position else ""))
+            position, stop = found + len(parts[stop].text), stop + 1
+        lead = next((place for place, (word, _) in enumerate(words) if word.status != "silent"), 0)
+        yield words[lead:] if lead and words[lead - 1].word.speaker and ":" in words[lead - 1].word.text else words
+
+
+def _sentences(words: Words) -> Iterator[Words]:
+    stops = [
+        place for place, pair in enumerate(pairwise(words), 1) if ends_sentence(*(each.word.text for each in pair))
+    ]
+    return (words[start:stop] for start, stop in pairwise([0, *stops, len(words)]))
+
+
+def _split(words: Words, longest: float) -> Iterator[Words]:
+    """At the best pauses, until each piece is short enough or has none."""
+    waiting = [words]
+    while waiting:
+        words, options = waiting.pop(), []
+        if (span := _span(words)) and span[1] - span[0] + 2 * _MARGIN_SECONDS > longest:
+            timed = [(place, word) for place, (word, _) in enumerate(words) if word.start is not None]
+            for (_, before), (place, after) in pairwise(timed):
+                end, pause = before.end or 0, (after.start or 0) - (before.end or 0)
+                if pause >= _SHORTEST_PAUSE_SECONDS:
+                    balance = min(end - span[0], span[1] - end) / (span[1] - span[0])
+                    options.append((2 * min(pause, 0.5) + break_merit(before.text, after.text) + 2 * balance, place))
+        if options:
+            waiting += [words[max(options)[1] :], words[: max(options)[1]]]
+        else:
+            yield words
+
+
+def _span(words: Words) -> tuple[float, float] | None:
+    timed = [(word.start, word.end) for word, _ in words if word.start is not None and word.end is not None]
+    return (timed[0][0], timed[-1][1]) if timed else None
+
+
+def _length(cut: Cut) -> float:
+    return cut.end - cut.start

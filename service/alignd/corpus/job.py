@@ -12,15 +12,25 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from alignd.client import ApiError, Client
-from alignd.corpus.clips import cuts
+from alignd.corpus.clips import Clipping, cuts
+from alignd.corpus.exports import for_exports
 from alignd.corpus.item import CorpusItem
-from alignd.corpus.sound import open_sound
+from alignd.corpus.sound import for_training, open_sound
 from alignd.corpus.store import Json, Receipt, Store
 from alignd.errors import AligndError, Invalid
 from alignd.schemas.audio import AudioResult
 
 REPORT_VERSION = 1
-SUFFIXES = {"json": ".json", "textgrid": ".TextGrid", "ctm": ".ctm", "srt": ".srt", "vtt": ".vtt"}
+SUFFIXES = {
+    "json": ".json",
+    "textgrid": ".TextGrid",
+    "ctm": ".ctm",
+    "srt": ".srt",
+    "vtt": ".vtt",
+    "ass": ".ass",
+    "vtt-words": ".words.vtt",
+    "whisper": ".whisper.json",
+}
 
 # These speak of the server and not of the item.
 _OUTAGES = None, 401, 403, 404, 502, 503
@@ -39,6 +49,7 @@ class Recipe(NamedTuple):
     clips: bool
     least_confidence: float
     version: str  # of the server, and of a trained model
+    clipping: Clipping = Clipping()
 
 
 class Outcome(NamedTuple):
@@ -55,7 +66,8 @@ class Job:
             name: hashlib.sha256(value).hexdigest() if isinstance(value, bytes) else value
             for name, value in recipe.options.items()
         }
-        self._facts = recipe._replace(options=options, least_confidence=recipe.least_confidence if recipe.clips else 0)
+        facts = recipe._replace(options=options, least_confidence=recipe.least_confidence if recipe.clips else 0)
+        self._facts = facts[:-1] if recipe.clipping == Clipping() else facts  # as version 0.1.0 had them
 
     def run(self, item: CorpusItem, client: Client) -> Outcome:
         """Raises ApiError if the server is out of service, and OSError if the output folder is."""
@@ -82,7 +94,8 @@ class Job:
             return receipt, True
         with reading():
             audio = audio_of(item, self._recipe.options.get("track"))
-            options: Json = self._recipe.options | {"include": self._included()}
+            options: Json = {"split": "auto"} if self._recipe.clips else {}
+            options |= self._recipe.options | {"include": self._included()}
             if not isinstance(audio, Path):  # a stretch of the chosen stream, which is now the only one
                 options.pop("track", None)
             result = _when_there_is_room(lambda: client.align_audio(audio, text, **options))
@@ -94,7 +107,8 @@ class Job:
             raise Invalid("bad_id", f"its files cannot be given their names: {error.strerror}") from None
 
     def _included(self) -> list[str]:
-        return [*self._recipe.options["include"], *(kind for kind in self._recipe.formats if kind != "json")]
+        phones = ["phones"] if self._recipe.clipping.hop_length else []
+        return [*self._recipe.options["include"], *phones, *(kind for kind in self._recipe.formats if kind != "json")]
 
     def _fingerprint(self, item: CorpusItem, audio: os.stat_result, text: bytes) -> str:
         """The audio is not read, so that a resumed run gets past a finished terabyte at once."""
@@ -129,9 +143,12 @@ class Job:
             if re.fullmatch(rf"{re.escape(stem)}-\d{{4,}}\.wav", old.name):
                 old.unlink()
         with open_sound(item.audio, self._recipe.options.get("track")) as sound:
-            for cut in cuts(result, self._recipe.least_confidence):
+            clipping = self._recipe.clipping
+            for cut in cuts(result, self._recipe.least_confidence, clipping.seconds):
                 start, end = round(item.offset + cut.start, 6), round(item.offset + cut.end, 6)
                 data, seconds = sound.wav(start, end, self._recipe.options.get("channel"))
+                if clipping.sample_rate or clipping.exports:
+                    data, seconds = for_training(data, clipping.sample_rate, clipping.hop_length or 1)
                 name = f"{folder}/{stem}-{cut.number:04}.wav"
                 sizes[name] = self._store.write(name, [data])
                 yield {
@@ -141,6 +158,8 @@ class Job:
                     "confidence": cut.confidence,
                     "source_id": item.id,
                     "source_start": start,
+                    **({"speaker": cut.speaker} if cut.speaker else {}),
+                    **({"for_exports": for_exports(cut, data, result.language)} if clipping.exports else {}),
                 }
 
 

@@ -1,11 +1,15 @@
 """A run's list of items and of results. It lives in a temporary database, so memory does not grow with the corpus."""
 
 import json
+import os
 import sqlite3
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 from alignd.corpus.item import CorpusItem
+from alignd.errors import StartError
 
 Json = dict[str, Any]
 
@@ -22,9 +26,10 @@ class Ledger:
             create table results (status, confidence, id, line, audio, row, clips);
         """)
         rows = ((item.id, item.line, ascii(item.audio), json.dumps(item)) for item in items)
-        self.total = self._database.executemany("insert into items values (?, ?, ?, ?)", rows).rowcount
-        # A sort that is under way would keep the results from being written.
-        self._database.execute("create index by_id on items (id, line, audio)")
+        with _naming_the_folder():
+            self.total = self._database.executemany("insert into items values (?, ?, ?, ?)", rows).rowcount
+            # A sort that is under way would keep the results from being written.
+            self._database.execute("create index by_id on items (id, line, audio)")
 
     def close(self) -> None:
         self._database.close()
@@ -43,13 +48,25 @@ class Ledger:
     def record(self, row: Json, clips: list[Json]) -> None:
         key = STATUSES.index(row["status"]), row.get("confidence"), row["id"], row.get("line"), ascii(row["audio"])
         values = *key, json.dumps(row), json.dumps(clips)
-        self._database.execute("insert into results values (?, ?, ?, ?, ?, ?, ?)", values)
+        with _naming_the_folder():
+            self._database.execute("insert into results values (?, ?, ?, ?, ?, ?, ?)", values)
 
     def ranked(self) -> Iterator[Json]:
         """What most needs a look comes first."""
-        for (row,) in self._database.execute("select row from results order by status, confidence, id, line, audio"):
-            yield json.loads(row)
+        return self._select("select row from results order by status, confidence, id, line, audio")
 
     def clips(self) -> Iterator[Json]:
-        for (clips,) in self._database.execute("select clips from results order by id"):
-            yield from json.loads(clips)
+        return chain.from_iterable(self._select("select clips from results order by id"))
+
+    def _select(self, query: str) -> Iterator[Any]:
+        with _naming_the_folder():
+            yield from (json.loads(value) for (value,) in self._database.execute(query))
+
+
+@contextmanager
+def _naming_the_folder() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        folder = os.environ.get("SQLITE_TMPDIR") or os.environ.get("TMPDIR") or "/var/tmp"
+        raise StartError(f"{folder}: {error}; make room or set TMPDIR, and run the command again to resume") from None

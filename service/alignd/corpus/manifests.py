@@ -4,6 +4,7 @@ import csv
 import json
 import math
 import os
+import re
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -19,15 +20,17 @@ AUDIO_SUFFIXES = (
 )
 _ID_COLUMNS = "id", "audio_file", "file_name", "filename", "file", "audio", "path", "wav"
 # The first of these that a header has is taken.
-_TEXT_COLUMNS = "normalized_text", "normalized_transcription", "text", "transcription", "transcript", "sentence"
+TEXT_COLUMNS = "normalized_text", "normalized_transcription", "text", "transcription", "transcript", "sentence"
 _LINES_TO_TELL_FORMAT = 20
 
 
 def is_ljspeech(path: Path) -> bool:
-    if not path.is_file():
-        return False
+    return path.is_file() and b"|" in head_of(path)
+
+
+def head_of(path: Path) -> bytes:
     with path.open("rb") as file:
-        return b"|" in file.read(4096)
+        return file.read(4096)
 
 
 def read_manifest(path: Path) -> Iterator[CorpusItem]:
@@ -40,7 +43,7 @@ def read_manifest(path: Path) -> Iterator[CorpusItem]:
         if head and head[0][1].lstrip(b"\xef\xbb\xbf \t").startswith(b"["):
             raise StartError(f"{path} is one JSON list; a manifest has one object on each line, as from jq -c '.[]'")
         if head and not is_json and not any(b"|" in line for _, line in head):
-            raise StartError(f"{path} has neither a JSON object on each line nor LJSpeech's id|text")
+            raise StartError(f"{path} has neither a JSON object on each line, LJSpeech's id|text nor a known header")
         reader = _JsonLines(folder) if is_json else _Ljspeech(folder)
         for number, line in chain(head, lines):
             yield from _read_line(reader, number, line)
@@ -67,15 +70,18 @@ class _JsonLines:
         if not isinstance(parsed, dict):
             raise _bad("it is not a JSON object")
         entry = {key.strip().lower(): value for key, value in parsed.items() if value is not None}
-        audio = _locate(self._folder, _string(entry, "audio_filepath"))
+        if "file_name" in entry and "audio_filepath" not in entry:  # as Hugging Face has it
+            column = next((key for key in TEXT_COLUMNS if key in entry), "text")
+            entry = {"audio_filepath": entry["file_name"], "text": _string(entry, column)}
+        audio = locate(self._folder, _string(entry, "audio_filepath"))
         offset, duration = _seconds(entry, "offset"), _seconds(entry, "duration")
-        name = _mirrored(self._folder, audio)
+        name = mirrored(self._folder, audio)
         if offset is not None:
             name += f"_{round(offset * 1000):08}"
         name = str(entry.get("id", "")).strip() or name
         item = CorpusItem(safe_id(name), audio=audio, offset=offset or 0.0, duration=duration or None)
         if "text" not in entry and "text_filepath" in entry:
-            return item._replace(text_path=_locate(self._folder, _string(entry, "text_filepath")))
+            return item._replace(text_path=locate(self._folder, _string(entry, "text_filepath")))
         return item._replace(text=_string(entry, "text"))
 
 
@@ -99,6 +105,7 @@ class _Ljspeech:
             raise _bad(f"it has only {len(cells)} of the header's fields")
         text = cells[self._text_column] if self._text_column is not None else _unnamed_text(cells[1:])
         name = cells[self._id_column]
+        _refuse_url(name)
         stem, suffix = os.path.splitext(name)
         has_suffix = suffix.lower() in AUDIO_SUFFIXES
         suffixes = [""] if has_suffix else [*AUDIO_SUFFIXES, ".WAV"]
@@ -108,7 +115,7 @@ class _Ljspeech:
         return CorpusItem(safe_id(stem if has_suffix else name), audio=audio, text=text)
 
     def _read_header(self, names: list[str]) -> bool:
-        ids, texts = ([names.index(name) for name in known if name in names] for known in (_ID_COLUMNS, _TEXT_COLUMNS))
+        ids, texts = ([names.index(name) for name in known if name in names] for known in (_ID_COLUMNS, TEXT_COLUMNS))
         if ids and texts:
             self._id_column, self._text_column = ids[0], texts[0]
         return bool(ids and texts)
@@ -133,16 +140,22 @@ def _cells(line: str) -> list[str]:
     return cells[0].split("|") if len(cells) == 1 else cells
 
 
-def _locate(folder: str, name: str) -> str:
+def locate(folder: str, name: str) -> str:
     """As in NeMo, a relative path starts at the manifest's folder, or failing that at the working one."""
+    _refuse_url(name)
     name = os.path.expanduser(name) if "\0" not in name else name
     choices = [os.path.join(start, form) for start in (folder, os.getcwd()) for form in (name, name.replace("\\", "/"))]
     return os.path.abspath(next(filter(os.path.exists, choices), choices[0]))
 
 
-def _mirrored(folder: str, audio: str) -> str:
+def mirrored(folder: str, audio: str) -> str:
     """Its path below the manifest's folder or, if it lies elsewhere, its whole path."""
     return os.path.splitext(audio.removeprefix(os.path.join(folder, "")))[0]
+
+
+def _refuse_url(name: str) -> None:
+    if re.match(r"[A-Za-z][\w+.-]+://", name):
+        raise _bad(f"{quoted(name, 200)} is a URL, and nothing is downloaded; save the file and give its path")
 
 
 def _string(entry: dict[str, Any], key: str) -> str:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from alignd.client import ApiError, Client
+from alignd.corpus.exports import EXPORTS, Listing
 from alignd.corpus.item import Shard
 from alignd.corpus.job import Job, Outcome, Recipe
 from alignd.corpus.ledger import Ledger
@@ -81,7 +82,10 @@ def run(
         summary.add(outcome)
         on_outcome(outcome)
     if recipe.clips:
-        store.write_lines(name := f"clips{shard.suffix}.jsonl", ledger.clips())
+        rows = ({key: value for key, value in clip.items() if key != "for_exports"} for clip in ledger.clips())
+        store.write_lines(name := f"clips{shard.suffix}.jsonl", rows)
+        for export in recipe.clipping.exports:
+            EXPORTS[export](Listing(ledger.clips, store, shard.suffix, recipe.clipping.hop_length or 1))
         summary.clips_manifest = str(store.folder / name)
     store.write_lines(f"report{shard.suffix}.jsonl", ledger.ranked())
     return summary

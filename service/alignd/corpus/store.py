@@ -37,11 +37,26 @@ class Store:
     def write(self, name: str, pieces: Iterable[bytes]) -> int:
         """Returns the file's size."""
         draft, path = self._scratch / str(threading.get_ident()), self.folder / name
-        with draft.open("wb") as file:
-            size = sum(map(file.write, pieces))
+        try:
+            with draft.open("wb") as file:
+                size = sum(map(file.write, pieces))
+        except OSError as error:  # a write's error has no path
+            raise OSError(error.errno, f"{error.strerror}; run the command again to resume", str(path)) from None
         path.parent.mkdir(parents=True, exist_ok=True)
         os.replace(draft, path)
         return size
+
+    def link(self, name: str, original: str) -> None:
+        """Gives a file a second name, or where the file system cannot, a copy."""
+        draft, path = self._scratch / str(threading.get_ident()), self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)
+        try:
+            os.link(self.folder / original, draft)
+        except OSError:
+            self.write(name, [(self.folder / original).read_bytes()])
+        else:
+            os.replace(draft, path)
 
     def write_lines(self, name: str, rows: Iterable[Json]) -> None:
         self.write(name, json_lines(rows))

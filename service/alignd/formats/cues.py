@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 from alignd.errors import Invalid, quoted
 
-_TIME = r"(?:(\d{1,6}):)?(\d{1,2}):(\d{1,2})[,.](\d{1,3})"
-_TIMING = re.compile(rf"[ \t]*{_TIME}[ \t]*-->[ \t]*{_TIME}(.*)")
+TIME = r"(-?)(?:(\d{1,6}):)?(\d{1,2}):(\d{1,2})(?:[,.](\d{1,9}))?"
+_TIMING = re.compile(rf"[ \t]*{TIME}[ \t]*-->[ \t]*{TIME}(?![\d:,.])(.*)")
 LIKE_TIMING = re.compile(r"[ \t]*+-?\d++:\d[\d:,.]*+[ \t]*+-++>")
 LINE_BREAK = re.compile(r"(?i)<br ?/?>")
 _STYLE_TAG = re.compile(r"(</?[ibu]>)")
 
 
 class Cue(NamedTuple):
-    """A line of a transcript. All but `text` come from a subtitle file, and let it be written back intact."""
+    """A line of a transcript. The fields from `source` to `postscript` let a subtitle file be written back intact."""
 
     text: str  # with no tags
     format: str = "plain"
@@ -26,20 +26,31 @@ class Cue(NamedTuple):
     settings: str = ""
     preamble: str = ""  # the blocks before it that are not cues
     postscript: str = ""  # and those after the last cue
+    voices: tuple[tuple[int, str], ...] = ()  # where in `text` each speaker starts, and their name
+    starts_paragraph: bool = False
+
+    @property
+    def is_subtitle(self) -> bool:
+        """Whether it was made to be shown, and so is neither broken nor joined."""
+        return self.format in ("srt", "vtt", "ass", "sbv", "ttml")
 
 
 def timing_of(line: str, number: int) -> tuple[float, float, str] | None:
     """A timing line's start, end and settings."""
     if match := _TIMING.fullmatch(line):
-        start, end = (_seconds(*match.groups("0")[first : first + 4]) for first in (0, 4))
-        return start, end, match[9].strip()
+        return *times_of(match), match[11].strip()
     if LIKE_TIMING.match(line):
         raise bad_transcript(f"line {number} has times that cannot be read: {quoted(line)}")
     return None
 
 
-def _seconds(hours: str, minutes: str, seconds: str, fraction: str) -> float:
-    return int(hours) * 3600 + int(minutes) * 60 + float(f"{seconds}.{fraction}")
+def times_of(match: re.Match[str]) -> tuple[float, float]:
+    """The start and end in a match that begins with two of `TIME`."""
+    return _seconds(*match.groups("0")[:5]), _seconds(*match.groups("0")[5:10])
+
+
+def _seconds(sign: str, hours: str, minutes: str, seconds: str, fraction: str) -> float:
+    return (-1 if sign else 1) * (int(hours) * 3600 + int(minutes) * 60 + float(f"{seconds}.{fraction}"))
 
 
 def timestamp(seconds: float, separator: str) -> str:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import chardet
 
 from alignd.errors import Invalid
+from alignd.formats.other_files import binary_kind
 
 # Rarer code pages are left out, since a line or two in these would be mistaken for them.
 _ENCODINGS = [
@@ -28,6 +29,8 @@ class Decoded(NamedTuple):
 
 def read_text(data: bytes, field: str) -> Decoded:
     """The text with no byte-order marks, and with every line ended by a line feed."""
+    if kind := binary_kind(data):
+        raise Invalid("bad_encoding", f"{field} is not a text file but {kind}; save its text as plain UTF-8", field)
     encoding = _encoding(data)
     try:
         text = data.decode(encoding)

@@ -3,12 +3,14 @@
 import html
 import re
 from collections.abc import Sequence
+from itertools import accumulate
 
 from alignd.formats.cues import LINE_BREAK, Cue, bad_transcript, join_styles, rows, split_styles, timestamp, timing_of
 
 _TAG = re.compile(r"<rt>[^<]*|</?[A-Za-z][^<>]*>")
 # These time the words within a cue, and would be wrong once it has moved.
 _INNER_TIME = re.compile(r"<[\d:]+\.\d+>")
+_VOICE = re.compile(r"<v(?:\.[^\s<>]*+)?\s++([^<>]*+)>")
 _NOT_A_CUE = re.compile(r"(?:NOTE|STYLE|REGION)(?:\s|$)")
 
 
@@ -31,15 +33,33 @@ def read_vtt(text: str) -> list[Cue]:
     for (start, end, settings), name, run in zip(timings, names, runs[1:], strict=True):
         first, *rest = re.split(r"\n\n+", "\n".join(["", *run]).rstrip())
         source = _INNER_TIME.sub("", "\n".join([first, *(b for b in rest if not _NOT_A_CUE.match(b))]).strip("\n"))
-        styled = split_styles(source, lambda piece: html.unescape(_TAG.sub("", LINE_BREAK.sub("\n", piece))))
-        cues.append(Cue("".join(styled[::2]), "vtt", start, end, source, styled, name, settings, preamble))
+        styled = split_styles(source, _plain)
+        cue = Cue("".join(styled[::2]), "vtt", start, end, source, styled, name, settings, preamble)
+        cues.append(cue._replace(voices=_voices(source)))
         preamble = "\n\n".join(filter(_NOT_A_CUE.match, rest))
     return [*cues[:-1], cues[-1]._replace(postscript=preamble)] if cues else []
+
+
+def _plain(piece: str) -> str:
+    return html.unescape(_TAG.sub("", LINE_BREAK.sub("\n", piece)))
+
+
+def _voices(source: str) -> tuple[tuple[int, str], ...]:
+    pieces = _VOICE.split(source)
+    offsets = accumulate(len(_plain(piece)) for piece in pieces[::2])
+    return tuple((offset, html.unescape(name).strip()) for offset, name in zip(offsets, pieces[1::2], strict=False))
 
 
 def _take_name(run: list[str]) -> str:
     """A cue's name stands alone between a blank line and its times. Before a number, that line may be missing."""
     return run.pop() if len(run) > 1 and run[-1] and (not run[-2] or run[-1].isdecimal()) else ""
+
+
+def as_vtt_text(cue: Cue) -> str:
+    if cue.format == "vtt":
+        return cue.source
+    voice = "".join(f"<v {html.escape(' '.join(name.split()), quote=False)}>" for _, name in cue.voices[:1])
+    return voice + join_styles(cue, lambda text: html.escape(text, quote=False))
 
 
 def write_vtt(cues: Sequence[Cue]) -> str:
@@ -52,5 +72,5 @@ def write_vtt(cues: Sequence[Cue]) -> str:
                 "\n".join(rows(f"{cue.name}\n{timing} {cue.settings}".strip() + "\n" + cue.source)),
             ]
         else:
-            blocks.append("\n".join([timing, *rows(join_styles(cue, lambda text: html.escape(text, quote=False)))]))
+            blocks.append("\n".join([timing, *rows(as_vtt_text(cue))]))
     return "".join(f"{block}\n\n" for block in [*blocks, *(cue.postscript for cue in cues[-1:])] if block)

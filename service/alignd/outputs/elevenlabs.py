@@ -6,27 +6,27 @@ from typing import Any
 
 import numpy as np
 
-from alignd.speech.text.transcript import Transcript
-
 _LEAST_CONFIDENCE = 1e-4
 
 Json = dict[str, Any]
 
 
-def elevenlabs_shape(result: Json, transcript: Transcript, text: str) -> Json:
+def elevenlabs_shape(result: Json, text: str, spacing: bool) -> Json:
     """`characters` spells `text`. What is not spoken takes no time, and white space takes the pause that it is in."""
     marks = defaultdict(list)
     for token in result["tokens"]:
         marks[token["word"]].append(token["start"])
     words, characters = [], list[Json]()
     reached, position = 0.0, 0
-    for index, (typed, word) in enumerate(zip(transcript.words, result["words"], strict=True)):
+    for index, word in enumerate(result["words"]):
         start, end = (reached, reached) if word["start"] is None else (word["start"], word["end"])
-        found = text.index(typed.text, position)
+        found = text.index(word["text"], position)
         characters += _spread(text[position:found], [reached, start], is_word=False)
-        characters += _spread(typed.text, [*(marks[index] or [start]), end], is_word=True)
-        words.append({"text": typed.text, "start": start, "end": end, "loss": _loss(word["confidence"])})
-        reached, position = end, found + len(typed.text)
+        characters += _spread(word["text"], [*(marks[index] or [start]), end], is_word=True)
+        if spacing and index and found > position:
+            words.append({"text": text[position:found], "start": reached, "end": start, "loss": 0.0})
+        words.append({"text": word["text"], "start": start, "end": end, "loss": _loss(word["confidence"])})
+        reached, position = end, found + len(word["text"])
     characters += _spread(text[position:], [reached, reached], is_word=False)
     return {"characters": characters, "words": words, "loss": _loss(result["confidence"])}
 

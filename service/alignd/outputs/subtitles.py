@@ -1,87 +1,132 @@
-"""Gives cues their new times. A subtitle file keeps its cues; other text gets a cue for each line or part of one."""
+"""Gives cues their new times. A subtitle file keeps its cues; other text is broken into cues."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
-from typing import Any, NamedTuple
+from itertools import groupby, pairwise
+from typing import NamedTuple
 
 from alignd.formats.cues import Cue
-from alignd.speech.text.transcript import Line, Transcript
+from alignd.outputs.breaks import Piece, cue_breaks, wrapped
+from alignd.outputs.origin import Json, Origin
+from alignd.schemas.audio import CueRules
+from alignd.speech.text.transcript import Line
 
-_ROW_CHARACTERS, _CUE_SECONDS = 42, 7.0
 # What a cue with no spoken word is given, where there is room, and what it takes from a neighbour where not.
 _USUAL_SECONDS, _LEAST_SECONDS = 2.0, 0.2
-_STOPS, _COMMAS, _CLOSERS = tuple(".?!…。？！"), tuple(",;:—、，；："), "\"'”’»)]」』"
+
+Span = list[float]  # its start and end, or nothing until it is placed
 
 
-class _Stretch(NamedTuple):
-    """A timed word with the untimed ones after it."""
-
-    offset: int
-    start: float
-    end: float
+class TimedCue(NamedTuple):
+    cue: Cue
+    words: Sequence[Json]
 
 
-def timed_cues(cues: Sequence[Cue], transcript: Transcript, result: dict[str, Any]) -> list[Cue]:
-    originals, spans = [], list[list[float]]()
-    for cue, line, segment in zip(cues, transcript.lines, result["segments"], strict=True):
-        if cue.format in ("srt", "vtt") or segment["start"] is None:
-            parts = [(cue, segment["start"], segment["end"])]
-        else:
-            parts = [(Cue(_wrapped(t)), a, b) for t, a, b in _broken(line.text, _stretches(line, transcript, result))]
-        originals += [part for part, _, _ in parts]
-        spans += [[] if start is None else [start, end] for _, start, end in parts]
+def line_spans(result: Json, origin: Origin) -> list[Span]:
+    """A time for every line of the transcript, whether or not its words were found."""
+    cues, duration = origin.cues, result["duration"]
+    found = [[] if each["start"] is None else [each["start"], each["end"]] for each in result["segments"]]
+    spans = found if origin.spans is None else _in_order(origin.spans, found, result)
     for is_timed, run in groupby(range(len(spans)), lambda index: bool(spans[index])):
         if not is_timed:
-            _place(list(run), originals, spans, result["duration"])
-    return [cue._replace(start=start, end=end) for cue, (start, end) in zip(originals, spans, strict=True)]
+            _place(list(run), cues, spans, duration)
+    return spans
 
 
-def _stretches(line: Line, transcript: Transcript, result: dict[str, Any]) -> list[_Stretch]:
-    words = ((transcript.words[index].offset, result["words"][index]) for index in line.words)
-    first, *rest = (_Stretch(offset, word["start"], word["end"]) for offset, word in words if word["start"] is not None)
-    return [first._replace(offset=0), *rest, _Stretch(len(line.text), 0, 0)]
+def _in_order(settled: Sequence[tuple[float, float]], found: list[Span], result: Json) -> list[Span]:
+    """Leaves out the times of a cue that only follows its neighbours, if a cut has left it no room among them."""
+    is_sure = [(each["confidence"] or 0) >= 0.5 for each in result["segments"]]
+    limits, limit = [], float("inf") if not any(is_sure) else result["duration"]
+    for (start, _), sure in zip(reversed(settled), reversed(is_sure), strict=True):
+        limits.append(limit)
+        limit = start if sure else limit
+    spans, reached = [], 0.0
+    for (start, end), own, sure, limit in zip(settled, found, is_sure, reversed(limits), strict=True):
+        start = max(start, 0.0) if end > _LEAST_SECONDS else start
+        spans.append([start, end] if sure or reached <= start <= limit else own and [*own])
+        reached = spans[-1][0] if spans[-1] else reached
+    return spans
 
 
-def _broken(text: str, stretches: list[_Stretch]) -> Iterator[tuple[str, float, float]]:
-    """Takes a cue at a time from the front, ending at the best pause or punctuation that fits."""
-    first, last = 0, len(stretches) - 1
-
-    def fits(stop: int) -> bool:
-        characters, seconds = (
-            stretches[stop].offset - stretches[first].offset,
-            stretches[stop - 1].end - stretches[first].start,
-        )
-        return characters <= 2 * _ROW_CHARACTERS and seconds <= _CUE_SECONDS
-
-    def merit(stop: int) -> float:
-        before = text[stretches[stop - 1].offset : stretches[stop].offset].rstrip().rstrip(_CLOSERS)
-        pause = min(stretches[stop].start - stretches[stop - 1].end, 1.5)
-        shorter_side = min(stretches[stop].offset - stretches[first].offset, len(text) - stretches[stop].offset)
-        return 2 * pause + before.endswith(_STOPS) + 0.6 * before.endswith(_COMMAS) + shorter_side / _ROW_CHARACTERS / 2
-
-    while first < last:
-        stop = first + 1
-        while stop < last and fits(stop + 1):
-            stop += 1
-        stop = stop if stop == last else max(range(first + 1, stop + 1), key=merit)
-        yield (
-            text[stretches[first].offset : stretches[stop].offset].strip(),
-            stretches[first].start,
-            stretches[stop - 1].end,
-        )
-        first = stop
+def timed_cues(result: Json, origin: Origin) -> list[TimedCue]:
+    parts, spans = list[TimedCue](), list[Span]()
+    for cue, line, span in zip(origin.cues, origin.transcript.lines, line_spans(result, origin), strict=True):
+        if cue.is_subtitle or not line.words:
+            parts.append(TimedCue(cue, result["words"][line.words.start : line.words.stop]))
+            spans.append(span)
+        else:
+            for part, own in _broken(cue, line, span, result, origin):
+                parts.append(part)
+                spans.append(own)
+    _make_readable(parts, spans, origin.request, result["duration"])
+    timed = [
+        TimedCue(cue._replace(start=start, end=end), words)
+        for (cue, words), (start, end) in zip(parts, spans, strict=True)
+    ]
+    return sorted(timed, key=lambda each: each.cue.start or 0)
 
 
-def _wrapped(text: str) -> str:
-    """In two rows of about equal length, if one is too few."""
-    spaces = [index for index, character in enumerate(text) if character == " "]
-    if len(text) <= _ROW_CHARACTERS or not spaces or "\n" in text:
-        return text
-    middle = min(spaces, key=lambda index: abs(2 * index + 1 - len(text)))
-    return f"{text[:middle]}\n{text[middle + 1 :]}"
+def _broken(cue: Cue, line: Line, span: Span, result: Json, origin: Origin) -> Iterator[tuple[TimedCue, Span]]:
+    words = result["words"][line.words.start : line.words.stop]
+    offsets = [0, *(origin.transcript.words[index].offset for index in line.words[1:]), len(line.text)]
+    texts = [line.text[start:stop].replace("\n", " ") for start, stop in pairwise(offsets)]
+    pieces = list(_pieces(texts, words, span))
+    for part in cue_breaks(pieces, origin.request):
+        own = words[part.start : part.stop]
+        voices = ((0, own[0]["speaker"]),) if cue.voices and "speaker" in own[0] else ()
+        start = span[0] if part.start == 0 else pieces[part.start].start
+        end = span[1] if part.stop == len(pieces) else pieces[part.stop - 1].end
+        yield TimedCue(Cue(wrapped(texts[part.start : part.stop], origin.request), voices=voices), own), [start, end]
 
 
-def _place(run: list[int], cues: list[Cue], spans: list[list[float]], duration: float) -> None:
+def _pieces(texts: list[str], words: Sequence[Json], span: Span) -> Iterator[Piece]:
+    """Missing words share the time between their neighbours. A label goes with what follows, and punctuation not."""
+    reached = span[0]
+    for is_timed, group in groupby(range(len(words)), lambda index: words[index]["start"] is not None):
+        run = list(group)
+        limit = max(words[run[-1] + 1]["start"] if not is_timed and run[-1] + 1 < len(words) else span[1], reached)
+        is_missing = any(words[index]["status"] == "missing" for index in run) or len(run) == len(words)
+        for place, index in enumerate(run):
+            if is_timed:
+                times = words[index]["start"], words[index]["end"]
+            elif is_missing:
+                share = (limit - reached) / len(run)
+                times = reached + share * place, reached + share * (place + 1)
+            else:
+                times = (limit, limit) if texts[index].rstrip().endswith(":") else (reached, reached)
+            yield Piece(texts[index], *times)
+        reached = words[run[-1]]["end"] if is_timed else limit
+
+
+def _make_readable(parts: Sequence[TimedCue], spans: list[Span], rules: CueRules, duration: float) -> None:
+    """Lengthens cues that are too brief to read into the time after them, and ends each before the next."""
+    for number, ((cue, words), span) in enumerate(zip(parts, spans, strict=True)):
+        needed = min(max(len(cue.text) / rules.reading_speed, rules.min_duration), rules.max_duration)
+        if cue.start is not None and cue.end is not None and cue.end > cue.start:
+            needed = min(needed, cue.end - cue.start)
+        limit = max(duration, span[1])
+        for (other, its_words), (start, _) in zip(
+            parts[number + 1 : number + 4], spans[number + 1 : number + 4], strict=True
+        ):
+            if not _may_overlap(cue, other, words, its_words):
+                limit = max(start, span[0] + min(needed, _LEAST_SECONDS)) if start < span[1] else start
+                break
+        span[1] = min(max(span[1], span[0] + needed), limit)
+
+
+def _may_overlap(cue: Cue, other: Cue, words: Sequence[Json], its_words: Sequence[Json]) -> bool:
+    if cue.end is not None and other.start is not None and other.start < cue.end - _LEAST_SECONDS:
+        return cue.format == "ass" or cue.voices != other.voices or not (_is_spoken(words) and _is_spoken(its_words))
+    ends, starts = (
+        [word[side] for word in own if word[side] is not None] for own, side in ((words, "end"), (its_words, "start"))
+    )
+    return bool(ends and starts and starts[0] < ends[-1])
+
+
+def _is_spoken(words: Sequence[Json]) -> bool:
+    return any(word["status"] != "silent" for word in words)
+
+
+def _place(run: list[int], cues: Sequence[Cue], spans: list[Span], duration: float) -> None:
     """Times a run of cues in which nothing was found, between their neighbours."""
     before = spans[run[0] - 1] if run[0] else [0.0, 0.0]
     after = spans[run[-1] + 1] if run[-1] + 1 < len(spans) else [duration, duration]

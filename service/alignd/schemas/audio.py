@@ -7,12 +7,31 @@ from pydantic import Field
 from alignd.schemas.base import Request, Result
 from alignd.schemas.words import Notice, TextOptions, Unmatched, Word
 
-FileFormat = Literal["textgrid", "ctm", "srt", "vtt"]
+FileFormat = Literal["textgrid", "ctm", "srt", "vtt", "ass", "vtt-words", "whisper"]
 Effort = Literal["auto", "fast", "thorough"]
 PhoneSet = Literal["arpabet", "ipa"]
+Split = Literal["lines", "sentences", "auto"]
+Flag = Annotated[bool, Field(strict=False)]
 
 
-class AudioRequest(TextOptions):
+class CueRules(Request):
+    """How subtitles are made from text that is not yet cut into cues."""
+
+    max_line_length: Annotated[int, Field(ge=1, le=1000, strict=False)] = 42
+    """The characters in a line of a cue."""
+    max_lines: Annotated[int, Field(ge=1, le=10, strict=False)] = 2
+    reading_speed: Annotated[float, Field(ge=1, strict=False)] = 20
+    """A cue stays on long enough to be read at this many characters a second, if the next one leaves room."""
+    min_duration: Annotated[float, Field(ge=0, le=60, strict=False)] = 0.833
+    """In seconds, if the next cue leaves room."""
+    max_duration: Annotated[float, Field(gt=0, le=600, strict=False)] = 7
+    break_at_clauses: Flag = True
+    """Break cues and lines where the grammar and the pauses suggest. False fills each as far as it goes."""
+    karaoke: Flag = True
+    """Whether `ass` has a karaoke tag on each word."""
+
+
+class AudioRequest(CueRules, TextOptions):
     """The form's fields, but for the file `audio`."""
 
     text: str
@@ -29,8 +48,14 @@ class AudioRequest(TextOptions):
     """By default `arpabet` for English, and `ipa` for phonetic text or a dictionary written in IPA."""
     dictionary: str | None = None
     """A file in the Montreal Forced Aligner's or CMU's format, whose pronunciations replace ours."""
-    phonetic: Annotated[bool, Field(strict=False)] = False
+    phonetic: Flag = False
     """The words are written in IPA."""
+    speakers: Literal["auto", "none"] = "auto"
+    """Whether labels such as `TOM:`, voice tags and a TextGrid's tiers name speakers."""
+    use_times: Flag = True
+    """A timed transcript's own times guide the search. They may be off by an offset, a drift or a cut."""
+    split: Split = "lines"
+    """What a segment of plain text is. `auto` takes sentences from hard-wrapped prose, and otherwise lines."""
     format: Literal["json", FileFormat] = "json"
     include: list[Literal["phones", "tokens", "recognition", FileFormat]] = Field(default_factory=list)
     """A format named here comes in the JSON result's `files`, so that one run gives several."""
@@ -44,11 +69,17 @@ class TimedPhone(Result):
     """How well it was pronounced."""
 
 
-class AudioWord(Word):
+class WordPart(Word):
     phones: list[TimedPhone] | None = None
     """They tile the word. The list is empty if the word has no pronunciation."""
     guessed: bool | None = None
     """True if no dictionary has the word, and its pronunciation was guessed from its spelling."""
+    speaker: str | None = None
+
+
+class AudioWord(WordPart):
+    parts: list[WordPart] | None = None
+    """Its spoken words, if no space parts several, as in `now—then`."""
 
 
 class EffortSpent(Result):
@@ -71,6 +102,7 @@ class Segment(Result):
     start: float | None
     end: float | None
     confidence: float | None
+    speaker: str | None = None
 
 
 class Recognition(Result):
@@ -107,6 +139,8 @@ class ElevenLabsRequest(Request):
     text: str
     enabled_spooled_file: bool | None = None
     """Older clients send it. It has no effect."""
+    spacing: Flag = False
+    """Whether `words` also has an entry for the white space between words, as ElevenLabs' own reply has."""
 
 
 class ElevenLabsCharacter(Result):

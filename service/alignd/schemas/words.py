@@ -7,12 +7,13 @@ from pydantic import Field
 from alignd.schemas.base import Request, Result
 
 Status = Literal["aligned", "estimated", "missing", "silent"]
+TextFormat = Literal["plain", "srt", "vtt", "textgrid", "ass", "sbv", "ttml", "whisper"]
 
 
 class TextOptions(Request):
     language: str | None = None
     """A tag such as `de` or `pt-BR`, or a name such as `Spanish`. By default English, or for audio that of the text."""
-    text_format: Literal["plain", "srt", "vtt", "textgrid"] | None = None
+    text_format: TextFormat | None = None
     """By default it is detected."""
     tier: str | None = None
     """The tier of a TextGrid to take, where its name does not make that plain."""

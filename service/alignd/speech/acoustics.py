@@ -14,6 +14,7 @@ from alignd.errors import check_limit
 from alignd.formats.wav import sample_bytes
 from alignd.inputs import OnProgress
 from alignd.schemas.service import Limits
+from alignd.speech.audio import sides
 from alignd.speech.audio.decoding import Recording, Samples
 from alignd.speech.audio.dynamics import Dynamics
 from alignd.speech.audio.envelope import Envelope
@@ -52,6 +53,23 @@ class Acoustics:
 
     def finish(self) -> None:
         self._progress(round(self.duration, 3), round(self.duration, 3))
+
+    def of_channel(self, channel: int) -> "Acoustics":
+        """The same for one channel. The file's faults have been told, and its passes add nothing to the progress."""
+        upload = self.upload._replace(request=self.upload.request.model_copy(update={"channel": channel}), warnings=[])
+        done = round(min(self._done, self.duration), 3), round(self.duration, 3)
+        return Acoustics(upload, self._runner, self.limits, lambda *_: self._progress(*done))
+
+    def stereo_levels(self) -> tuple[NDArray[Any], NDArray[Any]] | None:
+        """The loudness of each channel over time, if there are two and the caller chose neither."""
+        with closing(self._open(sides.RATE)) as recording:
+            if self.upload.request.channel is not None or recording.channels != 2:
+                return None
+        levels = []
+        for channel in (0, 1):
+            with self.of_channel(channel)._pass(sides.RATE, sides.RATE) as (chunks, _):
+                levels.append(sides.levels(chunks))
+        return levels[0], levels[1]
 
     def phone_scores(self, model: PhoneModel) -> Tensor:
         """Frames × states on the host, each less its frame's best."""

@@ -14,11 +14,13 @@ from alignd.schemas.service import FailedItem
 from alignd.settings import Settings
 from alignd.speech import many
 from alignd.speech.acoustics import Acoustics
-from alignd.speech.efforts import Efforts, is_by_phones
+from alignd.speech.efforts import is_by_phones
 from alignd.speech.language_choice import in_its_language
 from alignd.speech.models.registry import Models
 from alignd.speech.report import Report, report
 from alignd.speech.text.script import read_script
+from alignd.speech.text.sentences import split_prose
+from alignd.speech.turns import align_turns
 from alignd.speech.upload import Upload, open_upload
 
 
@@ -67,10 +69,12 @@ class Aligner:
         if card and not upload.request.language:
             upload = upload._replace(request=upload.request.model_copy(update={"language": card.language}))
         request = upload.request
-        cues = read_cues(request.text, request.text_format, request.tier)
+        cues = split_prose(
+            read_cues(request.text, request.text_format, request.tier, request.speakers == "auto"), request.split
+        )
         by_phones = is_by_phones(request, self.models)
         script, language = in_its_language(read_script(cues, request, self.limits), upload, by_phones, card)
         acoustics = Acoustics(upload, self.models.runner, self.limits, progress)
-        outcome = Efforts(script, acoustics, self.models).as_asked()
+        turns = align_turns(script, cues, acoustics, self.models)
         acoustics.finish()
-        return report(upload, cues, script, outcome, acoustics.duration, language)
+        return report(upload, cues, script, turns, acoustics.duration, language)

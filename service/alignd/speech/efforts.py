@@ -3,6 +3,7 @@
 Words are first found roughly, by a search that may skip words and absorb speech. The phone model then times them.
 """
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -13,12 +14,15 @@ from alignd.settings import DEFAULT_MODEL
 from alignd.speech.acoustics import Acoustics
 from alignd.speech.lazy import lazy
 from alignd.speech.models.ctc import CtcModel
+from alignd.speech.models.emissions import Emissions
 from alignd.speech.models.memory import release_freed_memory
-from alignd.speech.models.phone_model import FRAMES_POOLED, pooled
+from alignd.speech.models.phone_model import FRAMES_POOLED, PhoneModel, pooled
+from alignd.speech.models.phone_network import SILENCE
 from alignd.speech.models.registry import Models
 from alignd.speech.search import costs, lyrics
-from alignd.speech.search.alignment import Alignment, TimedWord
+from alignd.speech.search.alignment import Alignment, TimedWord, Times
 from alignd.speech.search.boundaries import word_boundaries
+from alignd.speech.search.cue_spans import speech_runs
 from alignd.speech.search.doubts import Stretch, stretches_in_doubt, with_answers, with_listed_words
 from alignd.speech.search.foreign import blend
 from alignd.speech.search.graph import TranscriptGraph
@@ -36,6 +40,7 @@ _MOST_IN_DOUBT = 0.6
 # Below this mean confidence, as in a song, the CTC model may find the words of a language in Latin letters better.
 _POOR_FIT = 0.5
 _CLEARLY_BETTER = 0.1  # in mean confidence
+_VOICED_NATS = 2.0  # by which silence is less likely than a frame's best state
 
 
 class Outcome(NamedTuple):
@@ -63,6 +68,7 @@ class Efforts:
     def __init__(self, script: Script, acoustics: Acoustics, models: Models) -> None:
         self._script, self._acoustics, self._models = script, acoustics, models
         self._request, self._warnings = acoustics.upload.request, acoustics.upload.warnings
+        self._alone: tuple[Emissions, TranscriptGraph] | None = None  # of a CTC model that worked alone
 
     def as_asked(self) -> Outcome:
         request, name = self._request, self._models.name_of(self._request.model)
@@ -139,7 +145,43 @@ class Efforts:
                 alignment = self._timer.time_lyrics(alignment, self._script.transcript, scores)
                 return Outcome(alignment, model.name, graph, found, self._acoustics.duration, is_song=True)
             alignment = self._retimed(alignment)
+        else:
+            self._alone = emissions, graph
         return Outcome(alignment, model.name, graph, found, self._acoustics.duration)
+
+    def within(self, words: range, times: Times, is_overlapped: bool) -> list[TimedWord]:
+        """Looks for a run of words again, in these seconds alone. The recording is not heard again for it."""
+        script, start, end = (
+            self._script.part(words)._replace(strict=False),
+            max(times[0], 0),
+            min(times[1], self._acoustics.duration),
+        )
+        model = self._ctc_model if self._alone else self._models.phone_model_for(self._request.model)
+        step = model.frame_seconds * (1 if self._alone else FRAMES_POOLED)
+        first, stop = math.ceil(start / step - 1e-6), math.floor(end / step + 1e-6)
+        if stop - first < 2 or not script.transcript.choices:
+            spoken = {said.word for choice in script.transcript.choices for option in choice for said in option}
+            return [TimedWord("missing" if index in spoken else "silent") for index in range(len(words))]
+        prices = costs.CTC if self._alone else self._timer.prices
+        prices = prices.overlapped() if is_overlapped else prices
+        if self._alone:
+            (emissions, whole), graph = self._alone, self._ctc_graph(script, (), prices)
+            emissions = emissions.frames(first, stop)
+            columns = whole.columns.searchsorted(graph.columns).clip(max=len(whole.columns) - 1)
+            found = match(graph, emissions._replace(relative=emissions.relative[:, columns]), model.device)
+            return Alignment.in_frames(found, step, first * step).words
+        script = script.in_context()
+        graph = TranscriptGraph(script, PhoneSpeller(model.vocabulary, script), prices)
+        scores = self._timer.scores[first * FRAMES_POOLED : stop * FRAMES_POOLED]
+        rough = Alignment.in_frames(match(graph, pooled(scores, graph.columns), model.device), step, first * step)
+        return self._timer.time(rough, script.transcript, (start, end)).words
+
+    def speech(self) -> list[Times]:
+        """The stretches of speech between pauses, if the phone model has heard the recording."""
+        if self._alone:
+            return []
+        is_voiced = self._timer.scores[:, SILENCE] < -_VOICED_NATS
+        return speech_runs(is_voiced.numpy(), PhoneModel.frame_seconds)
 
     def _is_song(self, heard: Alignment) -> bool:
         """`heard` is the CTC model's alignment, which is a guide only to Latin letters."""
@@ -213,11 +255,13 @@ class Efforts:
     def _ctc_model(self) -> CtcModel:
         return self._models.get(self._request.model).for_language(self._request.language)
 
-    def _ctc_graph(self, script: Script, draft: Sequence[TimedWord]) -> TranscriptGraph:
+    def _ctc_graph(
+        self, script: Script, draft: Sequence[TimedWord], prices: costs.Costs | None = None
+    ) -> TranscriptGraph:
         """`draft` has the script's words as the phone model found them, if it looked."""
         found_all = draft and all(word.status != "missing" for word in draft)
         vocabulary = self._ctc_model.vocabulary
-        prices = costs.CTC_SECOND_OPINION if found_all else costs.CTC
+        prices = prices or (costs.CTC_SECOND_OPINION if found_all else costs.CTC)
         if self._ctc_model.units == "phones":
             return TranscriptGraph(script.in_context(), PhoneSpeller(vocabulary, script), prices)
         return TranscriptGraph(script, LetterSpeller(vocabulary), prices)

@@ -17,7 +17,7 @@ from alignd.speech.audio.decoding import bad_audio
 from alignd.speech.search.warnings import notice
 from alignd.speech.text.languages.tags import as_tag
 
-_CASELESS = "format", "text_format", "effort", "phone_set"
+_CASELESS = "format", "text_format", "effort", "phone_set", "speakers", "split"
 
 
 class Upload(NamedTuple):

@@ -7,6 +7,7 @@ from alignd.outputs import files
 from alignd.outputs.elevenlabs import elevenlabs_shape
 from alignd.pool.work import Reply, Work
 from alignd.schemas.audio import AudioRequest, ElevenLabsRequest
+from alignd.schemas.base import validate
 from alignd.schemas.service import Limits
 from alignd.speech.aligner import Aligner
 from alignd.speech.report import Report
@@ -14,7 +15,7 @@ from alignd.speech.upload import Upload, read_upload
 from alignd.tasks.batching import json_reply
 
 _LONGEST_OPTION_BYTES = 4096
-_ELEVENLABS_OPTIONS = {"text_format": "plain", "include": "tokens"}
+_ELEVENLABS_OPTIONS = {"text_format": "plain", "include": "tokens", "speakers": "none"}
 
 
 def run(work: Work, aligner: Aligner, progress: OnProgress) -> Reply:
@@ -23,9 +24,21 @@ def run(work: Work, aligner: Aligner, progress: OnProgress) -> Reply:
     if not is_form(work.content_type):
         raise Unreadable("bad_multipart", f"this route takes multipart/form-data, with the parts {file_field} and text")
     with read_form(work.open(), work.content_type) as form:
+        spacing = is_elevenlabs and _wants_spacing(form)
         alignment = aligner.run(_upload(form, file_field, aligner.limits), progress)
-    reply = _reply(alignment, is_elevenlabs)
+    reply = (
+        json_reply(elevenlabs_shape(alignment.json(), alignment.request.text, spacing))
+        if is_elevenlabs
+        else _reply(alignment)
+    )
     return reply._replace(headers=[("x-audio-seconds", str(alignment.result["duration"])), *reply.headers])
+
+
+def _wants_spacing(form: Form) -> bool:
+    given = (
+        {"spacing": part.read(_LONGEST_OPTION_BYTES).decode(errors="replace")} if (part := form.take("spacing")) else {}
+    )
+    return validate(ElevenLabsRequest, {"text": "", **given}).spacing
 
 
 def _upload(form: Form, file_field: str, limits: Limits) -> Upload:
@@ -43,10 +56,8 @@ def _upload(form: Form, file_field: str, limits: Limits) -> Upload:
     )
 
 
-def _reply(alignment: Report, is_elevenlabs: bool) -> Reply:
+def _reply(alignment: Report) -> Reply:
     request, result, origin = alignment
-    if is_elevenlabs:
-        return json_reply(elevenlabs_shape(result, origin.transcript, request.text))
     if request.format == "json":
         return json_reply(alignment.json())
     content, media_type = files.write(request.format, result, origin)

@@ -52,6 +52,10 @@ class Recording:
             self._source.close()
 
     @property
+    def channels(self) -> int:
+        return 1 if isinstance(self._source, PlainWav) else self._source.stream.layout.nb_channels
+
+    @property
     def seconds(self) -> float:
         return self.samples / self._rate
 

@@ -33,6 +33,10 @@ class Costs(NamedTuple):
     # For each further word skipped, so that the nearest of several repeats is preferred.
     skip_on: float = 0.01
 
+    def overlapped(self) -> "Costs":
+        """Where two people talk at once, the sound says little, and no word is skipped for it."""
+        return self._replace(worst_frame=self.worst_frame / 3, skip=1e4, least_heard=0)
+
 
 CTC = Costs(
     worst_frame=25,

@@ -66,16 +66,16 @@ class Passages:
         self._lexicon, self._duration = lexicon, duration
         self._variants = functools.cache(self._pronounce)
 
-    def of(self, rough: Alignment, transcript: Transcript) -> Iterator[Passage]:
+    def of(self, rough: Alignment, transcript: Transcript, within: Times | None = None) -> Iterator[Passage]:
         unmatched = enumerate(rough.unmatched, len(rough.words))
         unknown = (Part(index, speech.times, _ANY_SOUND_MARGIN_SECONDS, _UNKNOWN) for index, speech in unmatched)
         parts = list(heapq.merge(self._parts(rough, transcript), unknown, key=lambda part: part.times))
-        first, earliest = 0, 0.0
+        first, (earliest, end) = 0, within or (0.0, self._duration)
         for stop, part in enumerate(parts, 1):
             length = part.times[1] - parts[first].times[0]
             pause = parts[stop].times[0] - part.times[1] if stop < len(parts) else math.inf
             if any(length >= least and pause >= shortest for least, shortest in _PASSAGE_ENDS):
-                latest = min(part.times[1] + min(pause / 2, _MARGIN_SECONDS), self._duration)
+                latest = min(part.times[1] + min(pause / 2, _MARGIN_SECONDS), end)
                 yield Passage(parts[first:stop], max(parts[first].times[0] - _MARGIN_SECONDS, earliest), latest)
                 first, earliest = stop, latest
 

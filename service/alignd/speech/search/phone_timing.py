@@ -58,10 +58,10 @@ class PhoneTimer:
         )
         self._passages = Passages(lexicon, duration)
 
-    def time(self, rough: Alignment, transcript: Transcript) -> Alignment:
-        """The alignment with phones, exact times and new confidences."""
+    def time(self, rough: Alignment, transcript: Transcript, within: Times | None = None) -> Alignment:
+        """The alignment with phones, exact times and new confidences. No word leaves `within`."""
         timed = Alignment(list(rough.words), list(rough.unmatched), rough.exact)
-        for passage in self._passages.of(rough, transcript):
+        for passage in self._passages.of(rough, transcript, within):
             raise_if_stopped()
             self._time_passage(passage, timed)
         return timed

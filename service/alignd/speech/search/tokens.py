@@ -61,7 +61,7 @@ def timed_tokens(alignment: Alignment, graph: TranscriptGraph, found: Match) -> 
     for index, word in enumerate(alignment.words):
         if word.times and word.status == "aligned":
             letters = [c for c in word.spoken or graph.transcript.words[index].text if c.isalpha() or c in "'’"]
-            if graph.prices.is_ctc:
+            if graph.prices.is_ctc and found.words[index].labels:
                 yield from _by_marks(index, letters, word.times, graph, found)
             elif letters:
                 yield from _by_phones(index, letters, word.times, word)

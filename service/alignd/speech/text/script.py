@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from alignd.formats.cues import Cue
+from alignd.schemas.audio import AudioRequest
 from alignd.schemas.service import Limits
 from alignd.schemas.words import TextOptions
 from alignd.speech.text.languages.tags import as_tag
@@ -23,6 +24,9 @@ class Script(NamedTuple):
     def part(self, words: range) -> "Script":
         return self._replace(transcript=self.transcript.part(words))
 
+    def only(self, lines: Sequence[int]) -> "Script":
+        return self._replace(transcript=self.transcript.only(lines))
+
     def in_context(self) -> "Script":
         """The script for a model of phones, in which a Chinese or Japanese character is read by its neighbours."""
         if not self.lexicon.needs_context:
@@ -37,6 +41,12 @@ class Script(NamedTuple):
 
 
 def read_script(cues: Sequence[Cue], options: TextOptions, limits: Limits, lexicon: Lexicon | None = None) -> Script:
-    transcript = read_transcript([cue.text for cue in cues], options.markup, limits.max_tokens)
+    """Only a recording's transcript has speakers' labels, and words in parts."""
+    with_parts = isinstance(options, AudioRequest) and not options.phonetic
+    with_labels = with_parts and isinstance(options, AudioRequest) and options.speakers == "auto"
+    texts = [cue.text for cue in cues]
+    transcript = read_transcript(
+        texts, options.markup, limits.max_tokens, with_parts=with_parts, with_labels=with_labels
+    )
     language = known_language(as_tag(options.language or "en"))
     return Script(transcript, language, lexicon or Lexicon(), options.strict, limits.max_tokens)

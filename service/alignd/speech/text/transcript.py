@@ -3,11 +3,13 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import regex
 
 from alignd.errors import Invalid, check_limit, quoted
+from alignd.speech.text.labels import Candidate, find_candidates
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}--\d]"
 _OPENING = r"[\p{Ps}\p{Pi}]"
@@ -18,6 +20,12 @@ _WORD = regex.compile(
 _NOTE = regex.compile(r"\[[^\[\]]*\]|</?\p{L}[^<>]*>")
 _SPOKEN = regex.compile(r"[\p{L}\p{N}\p{Sc}&%@#+=°§×÷±]")
 _MARKUP = regex.compile(r"[{}/]|[^{}/]+")
+# Where one run of text holds several words, as in `now—then` and `so,my`, but not `well-known`, `U.S.` or `1,000`.
+_PARTING = r"(?:[—–―…,;!?]|-{2,}|\.{2,})++"
+_NEXT_PART = regex.compile(
+    rf"\p{{L}}[\p{{M}}.\p{{Quotation_Mark}}\p{{Pe}}]*+{_PARTING}\K(?=\p{{P}}?[\p{{L}}\p{{N}}])"
+    rf"|\p{{N}}{_PARTING}\K(?=\p{{L}})"
+)
 _LONGEST_WORD = 1000
 
 UNKNOWN_SPEECH = "*"
@@ -26,6 +34,7 @@ UNKNOWN_SPEECH = "*"
 class TypedWord(NamedTuple):
     text: str
     offset: int  # in its line
+    is_joined: bool = False  # no space parts it from the word before, so a result lists both as one entry's parts
 
 
 class Said(NamedTuple):
@@ -44,10 +53,18 @@ class Line(NamedTuple):
     words: range
 
 
+class Label(NamedTuple):
+    """It names a speaker, unless the audio shows that it is read aloud."""
+
+    words: range  # none for a tag, which is only a place
+    name: str
+
+
 class Transcript(NamedTuple):
     words: list[TypedWord]
     lines: list[Line]
     choices: list[Choice]
+    labels: Sequence[Label] = ()
 
     def plain_words(self) -> set[int]:
         """The words that are spoken in one piece and have no alternative."""
@@ -71,31 +88,80 @@ class Transcript(NamedTuple):
             [[[Said(word - start, text) for word, text in option] for option in choice] for choice in choices],
         )
 
+    def only(self, numbers: Sequence[int]) -> "Transcript":
+        """These lines, as a transcript of their own."""
+        words, lines, places = list[TypedWord](), [], dict[int, int]()
+        for text, own in (self.lines[number] for number in numbers):
+            lines.append(Line(text, new := range(len(words), len(words) + len(own))))
+            places.update(zip(own, new, strict=True))
+            words += self.words[own.start : own.stop]
+        choices = [
+            [[Said(places[word], text) for word, text in option] for option in choice]
+            for choice in self.choices
+            if _first(choice) in places
+        ]
+        labels = [
+            Label(range(places[own.start], places[own.start] + len(own)), name)
+            for own, name in self.labels
+            if own.start in places
+        ]
+        return Transcript(words, lines, choices, labels)
+
 
 def _first(choice: Choice) -> int:
     return next(said.word for words in choice for said in words)
 
 
-def read_transcript(texts: Sequence[str], markup: bool, most_words: int) -> Transcript:
-    transcript = Transcript([], [], [])
+def read_transcript(
+    texts: Sequence[str], markup: bool, most_words: int, *, with_parts: bool = False, with_labels: bool = False
+) -> Transcript:
+    transcript = Transcript([], [], [], labels := list[Label]())
     # A note may run on to the next line.
     blanked = _NOTE.sub(lambda note: note[0] if note[0].count("\0") > 1 else " " * len(note[0]), "\0".join(texts))
+    candidates = find_candidates(texts) if with_labels else [[]] * len(texts)
     offset = 0
-    for number, text in enumerate(texts, 1):
+    for number, (text, own) in enumerate(zip(texts, candidates, strict=True), 1):
         first, said = len(transcript.words), []
         without_notes, offset = blanked[offset : offset + len(text)], offset + len(text) + 1
-        for found in _WORD.finditer(text):
+        for word in _typed_words(text, without_notes if with_parts else "", markup):
             check_limit(len(transcript.words) + 1, most_words, "too_many_tokens", "words", "text")
-            check_limit(len(found[0]), _LONGEST_WORD, "too_many_tokens", "characters in one word", "text")
-            said.append(Said(len(transcript.words), without_notes[found.start() : found.end()].strip()))
-            transcript.words.append(TypedWord(found[0], found.start()))
+            said.append(Said(len(transcript.words), without_notes[word.offset : word.offset + len(word.text)].strip()))
+            transcript.words.append(word)
         transcript.lines.append(Line(text, range(first, len(transcript.words))))
+        choices = []
+        for candidate in own:
+            labels.append(label := _label(candidate, transcript.words, first))
+            spoken = [
+                word for word in said[label.words.start - first : label.words.stop - first] if _SPOKEN.search(word.text)
+            ]
+            choices += [[[], spoken]] if spoken and candidate.may_be_said else []
+            said[label.words.start - first : label.words.stop - first] = [Said(index, "") for index in label.words]
         plain = ([[word]] for word in said if _SPOKEN.search(word.text))
-        transcript.choices.extend(_read_markup(said, f"line {number}, {quoted(text)},") if markup else plain)
+        choices += _read_markup(said, f"line {number}, {quoted(text)},") if markup else plain
+        transcript.choices.extend(sorted(choices, key=_first) if own else choices)
     if not transcript.choices:
         detail = f"the text has no spoken word among its {sum(map(len, texts)):,} characters"
         raise Invalid("empty_transcript", detail, "text")
     return transcript
+
+
+def _typed_words(text: str, to_part: str, markup: bool) -> Iterator[TypedWord]:
+    """`to_part` is the text without its notes, or nothing if words are to stay whole."""
+    for found in _WORD.finditer(text):
+        check_limit(len(found[0]), _LONGEST_WORD, "too_many_tokens", "characters in one word", "text")
+        is_whole = found[0].isalpha() or (markup and any(mark in found[0] for mark in "{/}"))
+        cuts = [] if is_whole else [cut.end() for cut in _NEXT_PART.finditer(to_part, *found.span())]
+        for start, end in pairwise([found.start(), *cuts, found.end()]):
+            yield TypedWord(text[start:end], start, start > found.start())
+
+
+def _label(candidate: Candidate, words: Sequence[TypedWord], first: int) -> Label:
+    """`first` is the first word of its line, which is the last so far."""
+    start, stop = (
+        bisect_right(words, offset, first, key=lambda word: word.offset + len(word.text))
+        for offset in (candidate.start, candidate.end)
+    )
+    return Label(range(start, stop), candidate.name)
 
 
 def _read_markup(words: list[Said], place: str) -> Iterator[Choice]:
