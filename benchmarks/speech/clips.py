@@ -1,7 +1,7 @@
 """Counts the sentences that become clips: python -m benchmarks.speech.clips FOLDER|RECORDING… [--effort E]
 
-The labelled sentences (see `accuracy`) are joined into one recording. In each round, half of them get one wrong, added or
-dropped word, at a random place.
+The labelled sentences (see `accuracy`) are joined into one recording. In each round, half of them get one wrong, added
+or dropped word, at a random place.
 """
 
 import argparse

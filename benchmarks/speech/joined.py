@@ -16,7 +16,7 @@ class Sentence(NamedTuple):
 
 
 def join(clips: Sequence[Labelled], seconds: float, rng: np.random.Generator) -> tuple[Samples, list[Sentence]]:
-    """All the clips in a random order, and again until `seconds` are filled, with up to 0.8 s of faint noise between."""
+    """All the clips in a random order, and again until `seconds` are filled, up to 0.8 s of faint noise apart."""
     pieces, sentences, reached = [], [], 0.0
     while not sentences or reached < seconds:
         for clip in (clips[index] for index in rng.permutation(len(clips))):

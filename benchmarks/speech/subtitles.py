@@ -1,8 +1,9 @@
 """Re-times edited subtitles, beside ffsubsync: python -m benchmarks.speech.subtitles FOLDER|RECORDING… [--effort E]
 
 The labelled sentences (see `accuracy`) are joined into ten minutes, with a cue for each. The cues are shifted by up to
-60 s, stretched by 25/23.976 and given a cut. A fifth lose a third of their words, and a tenth have most of theirs replaced.
-In the loose files, each cue's start and end is also off by up to 0.2 s. ffsubsync comes from `make bench`'s environment.
+60 s, stretched by 25/23.976 and given a cut. A fifth lose a third of their words, and a tenth have most of theirs
+replaced. In the loose files, each cue's start and end is also off by up to 0.2 s. ffsubsync comes from `make bench`'s
+environment.
 """
 
 import argparse

@@ -188,7 +188,10 @@ def test_a_cut_is_the_stretch_that_decoding_from_the_start_gives(tmp_path, conta
 
 def test_clips_share_pauses_and_leave_out_flawed_lines():
     lines = [("a", 0.1, 1, 1), ("b x", 1.1, 2, 1), ("c", 3, 4, 1), ("d", 5, 6, 0.5), ("e f", 7, 9, 1), ("g", 9, 9.9, 1)]
-    words = [{"text": w, "confidence": 1, "status": "missing" if w == "x" else "aligned"} for w in "abxcdefg"]
+    times = {"a": (0.1, 1), "b": (1.1, 2), "c": (3, 4), "d": (5, 6), "e": (7, 7.4), "f": (8, 9), "g": (9, 9.9)}
+    words = [{"text": w, "start": a, "end": b, "confidence": 1, "status": "aligned"} for w, (a, b) in times.items()]
+    words[3]["confidence"] = 0.5
+    words.insert(2, {"text": "x", "confidence": 0, "status": "missing"})
     result = AudioResult(
         duration=10,
         model="",
@@ -199,4 +202,8 @@ def test_clips_share_pauses_and_leave_out_flawed_lines():
         segments=[dict(zip(("text", "start", "end", "confidence"), line, strict=True)) for line in lines],
         unmatched=[{"start": 4.2, "end": 4.5, "heard": "uh"}, {"start": 7.5, "end": 8, "heard": "um"}],
     )
-    assert [cut[:4] for cut in cuts(result, 0.8)] == [(1, 0, 1.05, "a"), (3, 2.85, 4.1, "c"), (6, 9, 10, "g")]
+    assert [(*cut[:3], cut.text) for cut in cuts(result, 0.8)] == [
+        (1, 0, 1.05, "a"),
+        (3, 2.85, 4.1, "c"),
+        (6, 9, 10, "g"),
+    ]

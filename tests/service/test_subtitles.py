@@ -111,7 +111,7 @@ def test_cues_lose_their_tags_and_nothing_else():
 @pytest.mark.parametrize(
     ("text", "kind", "phrase"),
     [
-        (SRT.replace("00:00:13,000", "00:00:13"), None, "line 11"),
+        (SRT.replace("00:00:13,000", "00:00:13,0,0"), None, "line 11"),
         ("A title\n\n" + SRT, None, "'A title' comes before"),
         (SRT.replace("-->", "->"), None, "line 2"),
         ("Just words", "srt", "not SRT"),

@@ -47,7 +47,9 @@ def _switch(names: str, help: str, default: bool | None = None) -> tuple[Any, bo
 # The options of /v1/align/audio, each with its annotation and default.
 _AUDIO_OPTIONS = {
     "include": _value(list[str], "phones|tokens|recognition", "More in the result; repeatable."),
-    "effort": _value(str, "auto|fast|thorough", "How much the large model hears.  [default: auto]"),
+    "effort": _value(
+        str, "auto|fast|thorough", "How much the large model hears.  [default: auto; for clips, thorough]"
+    ),
     "phone_set": _value(str, "arpabet|ipa", "How phones are written.  [default: arpabet]"),
     "dictionary": (Dictionary, None),
     "phonetic": (Phonetic, None),

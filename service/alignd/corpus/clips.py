@@ -11,7 +11,7 @@ from alignd.speech.text.sentences import break_merit, ends_sentence
 
 _MARGIN_SECONDS = 0.15
 # One word below this confidence costs its clip, unless the caller accepts less of a whole line.
-LEAST_WORD_CONFIDENCE = 0.5
+_LEAST_WORD_CONFIDENCE = 0.2
 # Speech that the text lacks belongs to a line if it is nearer than this.
 _NEAREST_UNMATCHED_SECONDS = 0.15
 _SHORTEST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.05, 1.5  # at which to split, and over which to merge
@@ -73,8 +73,7 @@ class _Judge:
     def __init__(self, result: AudioResult, least_confidence: float) -> None:
         self._least, self._duration = least_confidence, result.duration
         words = [(part.start, part.end) for word in result.words for part in word.parts or [word]]
-        near = _NEAREST_UNMATCHED_SECONDS
-        others = [((each.start or 0) - near, (each.end or 0) + near) for each in result.unmatched]
+        self._others = others = [(each.start or 0, each.end or 0) for each in result.unmatched]
         spans = [(start, end) for start, end in [*words, *others] if start is not None and end is not None]
         self._starts, self._ends = sorted(start for start, _ in spans), sorted(end for _, end in spans)
 
@@ -83,10 +82,13 @@ class _Judge:
         confidences = [word.confidence or 0.0 for word in spoken]
         if not (span := _span(words)) or any(word.status == "missing" for word in spoken):
             return None
-        if fmean(confidences) < self._least or min(confidences) < min(LEAST_WORD_CONFIDENCE, self._least):
+        if fmean(confidences) < self._least or min(confidences) < min(_LEAST_WORD_CONFIDENCE, self._least):
             return None
         before, after = bisect_right(self._ends, span[0]), bisect_left(self._starts, span[1])
         if after - before > len(spoken) or len({word.speaker for word in spoken}) > 1:
+            return None
+        other = bisect_left(self._others, span[0] - _NEAREST_UNMATCHED_SECONDS, key=lambda times: times[1])
+        if other < len(self._others) and self._others[other][0] < span[1] + _NEAREST_UNMATCHED_SECONDS:
             return None
         # A pause is shared with the speech on its other side.
         earliest = (self._ends[before - 1] + span[0]) / 2 if before else 0.0

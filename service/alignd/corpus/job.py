@@ -37,6 +37,8 @@ _OUTAGES = None, 401, 403, 404, 502, 503
 _PAUSE_WHEN_FULL_SECONDS = 5
 _SERIOUS_WARNINGS = "low_confidence", "missing_words", "unmatched_speech", "language_mismatch", "damaged_audio"
 _NAME_FAULTS = errno.ENAMETOOLONG, errno.EEXIST, errno.EISDIR, errno.ENOTDIR, errno.EINVAL
+# Under `auto`, a short word that the text lacks is missed too often.
+_FOR_CLIPS = {"split": "auto", "effort": "thorough"}
 # A manifest's duration of a whole file is rounded.
 _ROUNDING_SECONDS = 0.1
 
@@ -94,7 +96,7 @@ class Job:
             return receipt, True
         with reading():
             audio = audio_of(item, self._recipe.options.get("track"))
-            options: Json = {"split": "auto"} if self._recipe.clips else {}
+            options: Json = dict(_FOR_CLIPS) if self._recipe.clips else {}
             options |= self._recipe.options | {"include": self._included()}
             if not isinstance(audio, Path):  # a stretch of the chosen stream, which is now the only one
                 options.pop("track", None)

@@ -48,15 +48,15 @@ class Store:
 
     def link(self, name: str, original: str) -> None:
         """Gives a file a second name, or where the file system cannot, a copy."""
-        draft, path = self._scratch / str(threading.get_ident()), self.folder / name
+        draft, path = self._scratch / "link", self.folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.unlink(missing_ok=True)
+        for stale in (draft, path):  # a rename onto another name of the same file does nothing
+            stale.unlink(missing_ok=True)
         try:
             os.link(self.folder / original, draft)
         except OSError:
-            self.write(name, [(self.folder / original).read_bytes()])
-        else:
-            os.replace(draft, path)
+            shutil.copyfile(self.folder / original, draft)
+        os.replace(draft, path)
 
     def write_lines(self, name: str, rows: Iterable[Json]) -> None:
         self.write(name, json_lines(rows))

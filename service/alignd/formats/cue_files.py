@@ -29,6 +29,8 @@ def read_cues(text: str, text_format: str | None, tier: str | None, by_speaker: 
 
 def _read(text: str, text_format: str | None, tier: str | None, by_speaker: bool) -> list[Cue]:
     text = re.sub(r"\r\r?\n|\r", "\n", text.replace("\ufeff", ""))
+    if text.lstrip().startswith("```") and text.rstrip().endswith("\n```"):  # as copied from a chat or a web page
+        text = text.strip().partition("\n")[2].removesuffix("```")
     if (kind := text_format or _detect(text)) == "textgrid":
         return read_textgrid(text, tier, by_speaker)
     if kind in _WHOLE_CUES:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from alignd.errors import Invalid, quoted
 
 TIME = r"(-?)(?:(\d{1,6}):)?(\d{1,2}):(\d{1,2})(?:[,.](\d{1,9}))?"
-_TIMING = re.compile(rf"[ \t]*{TIME}[ \t]*-->[ \t]*{TIME}(?![\d:,.])(.*)")
+_TIMING = re.compile(rf"[ \t]*{TIME}[ \t]*-->[ \t]*{TIME}(?![\w:,.])(.*)")
 LIKE_TIMING = re.compile(r"[ \t]*+-?\d++:\d[\d:,.]*+[ \t]*+-++>")
 LINE_BREAK = re.compile(r"(?i)<br ?/?>")
 _STYLE_TAG = re.compile(r"(</?[ibu]>)")

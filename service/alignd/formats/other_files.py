@@ -21,6 +21,7 @@ _STRUCTURED = {
     r"(?i)<SAMI>": "SAMI subtitles",
     r"(?i)(?:<[?!][^>]*>\s*)*(?:<!DOCTYPE html|<html[\s>])": "an HTML page",
     r"<\?xml\s|<\w+[^<>]*\sxmlns[:=]": "an XML file",
+    r'(?:(?://|#).*\n\s*)++(?:\[\s*)?\{\s*"': "JSON with a comment before it",
     r"\{\d+\}\{\d*\}": "MicroDVD subtitles",
     r"\[\d+\]\[\d+\].*\n\[\d+\]\[\d+\]": "MPL2 subtitles",
     r"\[INFORMATION\]\n": "SubViewer 2 subtitles",

@@ -9,7 +9,6 @@ from alignd.formats.cues import Cue, bad_transcript
 
 # All forms are strings and free-standing numbers; the rest is there for people to read.
 _VALUE = re.compile(r'"((?:[^"]|"")*+)"|![^\n]*|(?<![^\s=])([-+]?(?:\d++(?:\.\d*+)?|\.\d++)(?:[eE][-+]?\d++)?)(?!\S)')
-_CHRONOLOGICAL = "Praat chronological TextGrid text file"
 # Where a file has several tiers with text, the first of these is taken.
 _TRANSCRIPT_TIERS = ("line", "utterance", "sentence", "phrase", "segment", "transcript", "text", "ort", "word")
 # These say something about the speech, so they name no speaker.
@@ -28,7 +27,7 @@ class Tier(NamedTuple):
 
 
 def is_textgrid(text: str) -> bool:
-    return bool(re.match(rf'\s*(?:File type *= *)?"(?:ooTextFile|{_CHRONOLOGICAL})', text))
+    return bool(re.match(r'\s*(?:File\stype\s*=\s*)?"(?:ooTextFile|Praat\schronological\s)', text))
 
 
 def read_textgrid(text: str, tier: str | None, by_speaker: bool) -> list[Cue]:
@@ -73,7 +72,7 @@ def _speakers(tiers: Sequence[tuple[str, list[Cue]]], may_be_bare: bool) -> dict
 def read_tiers(text: str) -> list[Tier]:
     values = (match[2] or match[1].replace('""', '"') for match in _VALUE.finditer(text) if match.lastindex)
     try:
-        is_chronological = (kind := next(values)) == _CHRONOLOGICAL
+        is_chronological = (kind := next(values)).split()[:3] == ["Praat", "chronological", "TextGrid"]
         if not is_chronological and not (kind.startswith("ooTextFile") and next(values) == "TextGrid"):
             raise ValueError
         _span(values)

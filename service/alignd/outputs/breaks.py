@@ -8,9 +8,9 @@ from alignd.schemas.audio import CueRules
 from alignd.speech.text.sentences import binds, break_merit
 
 # What one more cue costs, and a cue that is on for none of its shortest duration, beside the merit of a break.
-_CUE_COST, _BRIEF_COST = 2.2, 4.0
-_MERIT_PER_PAUSE_SECOND, _LONGEST_PAUSE_SECONDS = 1.0, 1.5
-_UNEVEN_COST = 0.5  # of an empty cue or row, against a full one
+_CUE_COST, _BRIEF_COST = 1.15, 4.0
+_MERIT_PER_PAUSE_SECOND, _LONGEST_PAUSE_SECONDS = 0.5, 1.5
+_UNEVEN_COST, _UNEVEN_ROW_COST = 0.25, 2.0  # of an empty cue and row, against a full one
 _MOST_WORDS_IN_A_CUE = 100
 
 
@@ -36,6 +36,8 @@ def cue_breaks(pieces: Sequence[Piece], rules: CueRules) -> list[range]:
             filled, length = filled + len(piece.text), length + len(piece.text)
             if options and (rows > rules.max_lines or piece.end - pieces[first].start > rules.max_duration):
                 break
+            if (first, stop) == (0, len(pieces)):
+                return [range(stop)]
             cost = _CUE_COST + best[stop][0]
             if stop < len(pieces):
                 cost -= merits[stop - 1]
@@ -64,7 +66,7 @@ def wrapped(words: Sequence[str], rules: CueRules) -> str:
             if options and length + len(word.rstrip()) > rules.max_line_length:
                 break
             length += len(word)
-            uneven = 4 * _UNEVEN_COST * (1 - length / rules.max_line_length) ** 2 if rules.break_at_clauses else 0
+            uneven = _UNEVEN_ROW_COST * (1 - length / rules.max_line_length) ** 2 if rules.break_at_clauses else 0
             merit = merits[stop - 1] if stop < len(words) else 0
             options.append((best[stop][0] + 1, best[stop][1] + uneven - merit, -stop))
         rows, cost, stop = min(options)

@@ -10,9 +10,17 @@ from alignd.speech.text.transcript import Transcript
 Json = dict[str, Any]
 
 
+class CueSpan(NamedTuple):
+    """The time of a cue's speech. If its words were not found, that is where its own times put it."""
+
+    start: float
+    end: float
+    is_found: bool
+
+
 class Origin(NamedTuple):
     request: AudioRequest
     cues: Sequence[Cue]
     transcript: Transcript
     file_name: str
-    spans: Sequence[tuple[float, float]] | None  # of each cue's speech, if the transcript's own times were used
+    spans: Sequence[CueSpan] | None  # if the transcript's own times were used

@@ -1,5 +1,6 @@
 """Gives cues their new times. A subtitle file keeps its cues; other text is broken into cues."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -25,25 +26,29 @@ def line_spans(result: Json, origin: Origin) -> list[Span]:
     """A time for every line of the transcript, whether or not its words were found."""
     cues, duration = origin.cues, result["duration"]
     found = [[] if each["start"] is None else [each["start"], each["end"]] for each in result["segments"]]
-    spans = found if origin.spans is None else _in_order(origin.spans, found, result)
+    spans = found if origin.spans is None else _in_order(origin, found, result)
     for is_timed, run in groupby(range(len(spans)), lambda index: bool(spans[index])):
         if not is_timed:
             _place(list(run), cues, spans, duration)
     return spans
 
 
-def _in_order(settled: Sequence[tuple[float, float]], found: list[Span], result: Json) -> list[Span]:
-    """Leaves out the times of a cue that only follows its neighbours, if a cut has left it no room among them."""
-    is_sure = [(each["confidence"] or 0) >= 0.5 for each in result["segments"]]
-    limits, limit = [], float("inf") if not any(is_sure) else result["duration"]
-    for (start, _), sure in zip(reversed(settled), reversed(is_sure), strict=True):
+def _in_order(origin: Origin, found: list[Span], result: Json) -> list[Span]:
+    """A cue that only follows its neighbours gives way to them, and is left without times if they leave it no room."""
+    settled = origin.spans or []
+    limits, limit = [], result["duration"] if any(span.is_found for span in settled) else math.inf
+    for span in reversed(settled):
         limits.append(limit)
-        limit = start if sure else limit
-    spans, reached = [], 0.0
-    for (start, end), own, sure, limit in zip(settled, found, is_sure, reversed(limits), strict=True):
-        start = max(start, 0.0) if end > _LEAST_SECONDS else start
-        spans.append([start, end] if sure or reached <= start <= limit else own and [*own])
-        reached = spans[-1][0] if spans[-1] else reached
+        limit = span.start if span.is_found else limit
+    spans, reached, stated_end = list[Span](), 0.0, -math.inf
+    for cue, (start, end, is_found), own, limit in zip(origin.cues, settled, found, reversed(limits), strict=True):
+        if is_found:
+            spans.append([start, end])
+            reached, stated_end = end, cue.end or 0
+        else:
+            first = max(start, reached if (cue.start or 0) >= stated_end else 0.0)
+            fits = first + _LEAST_SECONDS <= limit and end > 0
+            spans.append([first, first + end - start] if fits else own)
     return spans
 
 

@@ -8,7 +8,7 @@ from alignd.errors import quoted
 from alignd.formats.cues import Cue
 from alignd.outputs import files
 from alignd.outputs.entries import with_entries
-from alignd.outputs.origin import Origin
+from alignd.outputs.origin import CueSpan, Origin
 from alignd.schemas.audio import AudioRequest, FileFormat, PhoneSet
 from alignd.speech.search.alignment import Alignment, TimedWord, Times
 from alignd.speech.search.recognition import recognition
@@ -47,9 +47,9 @@ def report(
     request, outcome, transcript = upload.request, turns.outcome, script.transcript
     alignment = outcome.alignment
     phone_set = (request.phone_set or script.lexicon.phone_set) if "phones" in request.include else None
-    warnings = [*upload.warnings, *warnings_of(outcome.graph, alignment), *_unfound_cues(turns.unfound, cues)]
-    words = [_word(typed.text, word, phone_set) for typed, word in zip(transcript.words, alignment.words, strict=True)]
     segments = list(_segments(transcript.lines, alignment))
+    warnings = [*upload.warnings, *warnings_of(outcome.graph, alignment), *_unfound_cues(turns.spans, segments)]
+    words = [_word(typed.text, word, phone_set) for typed, word in zip(transcript.words, alignment.words, strict=True)]
     if any(turns.speakers):
         _add_speakers(words, segments, transcript.lines, turns.speakers)
     result = {
@@ -79,10 +79,12 @@ def report(
     return Report(request, result, Origin(request, cues, transcript, upload.file_name, turns.spans))
 
 
-def _unfound_cues(numbers: Sequence[int], cues: Sequence[Cue]) -> Iterator[dict[str, str]]:
+def _unfound_cues(spans: Sequence[CueSpan] | None, segments: list[Json]) -> Iterator[dict[str, str]]:
+    numbers = [n for n, span in enumerate(spans or ()) if not span.is_found and segments[n]["confidence"] is not None]
     if numbers:
         named = [
-            f"{number + 1} {quoted(' '.join(cues[number].text.split()), 30)}" for number in numbers[:_MOST_CUES_NAMED]
+            f"{number + 1} {quoted(' '.join(segments[number]['text'].split()), 30)}"
+            for number in numbers[:_MOST_CUES_NAMED]
         ]
         more = f", and {len(numbers) - len(named):,} more" if len(numbers) > len(named) else ""
         detail = f"{len(numbers):,} of the cues do not say what is spoken, and follow their neighbours"

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from alignd.formats.cues import Cue
+from alignd.outputs.origin import CueSpan
 from alignd.speech.acoustics import Acoustics
 from alignd.speech.audio.sides import channels_of
 from alignd.speech.efforts import Efforts, Outcome
 from alignd.speech.models.registry import Models
-from alignd.speech.search.alignment import Times
 from alignd.speech.search.cue_spans import cue_spans
 from alignd.speech.search.cue_times import follow_times
 from alignd.speech.search.doubts import SURE
@@ -21,8 +21,7 @@ from alignd.speech.text.script import Script
 class Turns(NamedTuple):
     outcome: Outcome
     speakers: Speakers
-    spans: list[Times] | None = None  # of each line, if the transcript's own times were used
-    unfound: Sequence[int] = ()  # the lines that have only those times to go by
+    spans: list[CueSpan] | None = None  # of each line, if the transcript's own times were used
 
 
 def align_turns(script: Script, cues: Sequence[Cue], acoustics: Acoustics, models: Models) -> Turns:
@@ -52,12 +51,7 @@ def _on_one_channel(script: Script, cues: Sequence[Cue], acoustics: Acoustics, m
     words, placed = follow_times(alignment, transcript, cues, speakers, efforts.within)
     alignment = with_silent_labels(with_moved_words(alignment, words, transcript), transcript)
     spans = cue_spans(alignment.words, transcript, placed, efforts.speech())
-    unfound = [
-        number
-        for number, (cue, line) in enumerate(zip(placed, transcript.lines, strict=True))
-        if not cue.is_found and any(alignment.words[index].status != "silent" for index in line.words)
-    ]
-    return Turns(outcome._replace(alignment=alignment), speakers, spans, unfound)
+    return Turns(outcome._replace(alignment=alignment), speakers, spans)
 
 
 def _channels(turns: Turns, script: Script, acoustics: Acoustics) -> list[int]:
@@ -84,7 +78,7 @@ def _by_channel(
     align: Callable[[int, Script, list[Cue]], Turns],
 ) -> Turns:
     alignment, lines = mixed.outcome.alignment, script.transcript.lines
-    words, spans, unfound, unmatched, heard = list(alignment.words), list(mixed.spans or []), [], [], 0.0
+    words, spans, unmatched, heard = list(alignment.words), list(mixed.spans or []), [], 0.0
     for channel in (0, 1):
         numbers = [number for number, own in enumerate(channels) if own == channel]
         apart = align(channel, script.only(numbers), [cues[number] for number in numbers])
@@ -93,10 +87,9 @@ def _by_channel(
             words[index] = word
         for number, span in zip(numbers, apart.spans or [], strict=False):
             spans[number : number + 1] = [span] if spans else []
-        unfound += [numbers[number] for number in apart.unfound]
         unmatched += apart.outcome.alignment.unmatched
         heard = max(heard, apart.outcome.thorough_seconds)
     # A channel's unmatched speech may be the other speaker, coming through faintly.
     merged = with_moved_words(alignment._replace(unmatched=unmatched), words, script.transcript)
     outcome = mixed.outcome._replace(alignment=merged, thorough_seconds=max(heard, mixed.outcome.thorough_seconds))
-    return Turns(outcome, mixed.speakers, spans or None, sorted(unfound))
+    return Turns(outcome, mixed.speakers, spans or None)

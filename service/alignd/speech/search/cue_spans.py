@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from alignd.outputs.origin import CueSpan
 from alignd.speech.search.alignment import TimedWord, Times
 from alignd.speech.search.cue_times import Placed
 from alignd.speech.search.doubts import SURE
@@ -26,7 +27,7 @@ def speech_runs(is_voiced: NDArray[np.bool_], frame_seconds: float) -> list[Time
 
 def cue_spans(
     words: Sequence[TimedWord], transcript: Transcript, placed: Sequence[Placed], speech: Sequence[Times]
-) -> list[Times]:
+) -> list[CueSpan]:
     """A cue that was hardly found keeps its place and length. A condensed one reaches to the speech that it lost."""
     lines = [words[line.words.start : line.words.stop] for line in transcript.lines]
     cores = [
@@ -65,7 +66,7 @@ def cue_spans(
                 else start
             )
             span = onset, max(onset + end - start, onset + _SHORTEST_CUE_SECONDS)
-        spans.append(span)
+        spans.append(CueSpan(*span, is_found))
     return spans
 
 

@@ -23,6 +23,8 @@ _FEWEST_ANCHOR_LETTERS = 8
 _FEWEST_ANCHORS_SHARE = 0.2
 # Words further apart than this are not one run of speech.
 _BREAK_SECONDS = 0.6
+# Below this mean confidence, a cue does not say what is spoken.
+_FOUND = 0.35
 # A cue may move to its stated place at this cost in mean confidence.
 _SLACK = 0.15
 _LEAST_OVERLAP_SECONDS, _LEAST_WINDOW_SECONDS = 0.05, 0.1
@@ -37,7 +39,7 @@ class Placed(NamedTuple):
 
     times: Times
     tolerance: float
-    is_found: bool  # most of its words are sure
+    is_found: bool
 
 
 class _Turn(NamedTuple):
@@ -93,7 +95,7 @@ class _Settling:
             self._spans[number] = self._span(turn.words)
             if self._spans[number]:
                 earlier.append(number)
-            placed.append(Placed(own[0], self._clock.tolerance, (self._sureness(turn.words) or 0) >= SURE))
+            placed.append(Placed(own[0], self._clock.tolerance, (self._sureness(turn.words) or 0) >= _FOUND))
         return self._words, placed
 
     def _anchor(self, number: int) -> Anchor | None:

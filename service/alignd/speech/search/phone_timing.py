@@ -88,6 +88,8 @@ class PhoneTimer:
         confidences = self._confidences(fit, [timed.words[each.owner] if each.phones else None for each in said])
         marks = self._model.confidences.phone(fit.of_phones()) if self._scores_phones else np.zeros(len(labels))
         bounds = _joined((path.boundaries.numpy() + first) * step).clip(passage.start, passage.end)
+        if passage.end - bounds[-1, 1] < step / 2:
+            bounds[-1, 1] = passage.end
         _enter(timed, passage, said, confidences, np.column_stack([bounds, marks]).round(6))
 
     def _with_any_sound(self, known: Tensor) -> Tensor:
