@@ -73,12 +73,20 @@ std::tuple<Tensor, Tensor> merge_tokens(Tensor tokens, Tensor scores, int64_t bl
   return {spans, means};
 }
 
+// The caller keeps the flag alive until it stops watching. Returns whether this thread watched one before.
+bool watch_stop(Tensor flag, bool is_on) {
+  require(flag.is_cpu() && flag.scalar_type() == ScalarType::Bool && flag.numel() == 1,
+          "flag must be one bool");
+  return std::exchange(cpu::stop_flag, is_on ? pointer<uint8_t>(flag) : nullptr);
+}
+
 }  // namespace
 
 void explain_failed_allocation(const Tensor&) { throw std::bad_alloc(); }
 
 STABLE_TORCH_LIBRARY_IMPL(alignd, CPU, library) {
   register_ctc_ops<Cpu>(library);
+  library.impl("watch_stop", TORCH_BOX(&watch_stop));
   library.impl("merge_tokens", TORCH_BOX(&merge_tokens));
 }
 

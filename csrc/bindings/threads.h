@@ -9,6 +9,8 @@
 #include <numeric>
 #include <vector>
 
+#include "cpu/stop.h"
+
 namespace alignd::bindings {
 
 // Calls run(kernel, i) for every item, with one Kernel per thread. cost(i) is a guess in nanoseconds. Threads
@@ -29,17 +31,20 @@ void for_each_item(int64_t count, Cost cost, Run run) {
   }
   if (shares.size() < 2) {
     Kernel kernel;
-    for (int64_t i = 0; i < count; ++i) run(kernel, i);
+    for (int64_t i = 0; i < count; ++i) cpu::throw_if_stopped(), run(kernel, i);
     return;
   }
   std::sort(shares.begin(), shares.end(), [](const Share& a, const Share& b) { return a.cost > b.cost; });
   std::atomic<size_t> next = 0;
   std::atomic_flag failed;
   std::exception_ptr failure;
+  const uint8_t* stop = cpu::stop_flag;
   torch::stable::parallel_for(0, std::min<int64_t>(threads, shares.size()), 1, [&](int64_t, int64_t) {
     try {
+      const cpu::Watching watching(stop);
       Kernel kernel;
       for (size_t s; (s = next++) < shares.size();) {
+        cpu::throw_if_stopped();
         for (int64_t i = shares[s].begin; i < shares[s].end; ++i) run(kernel, i);
       }
     } catch (...) {

@@ -12,6 +12,7 @@
 
 #include "common/edit.h"
 #include "cpu/buffer.h"
+#include "cpu/stop.h"
 
 namespace alignd::cpu {
 
@@ -70,8 +71,10 @@ class LastColumn {
       stripes[0] = sweep_stripe<Places, false>(rows, columns);
     } else {
       std::fill_n(carries_.reserve(columns.size()), columns.size(), kCarryUp);
-      for (size_t s = 0; s < size; ++s)
+      for (size_t s = 0; s < size; ++s) {
+        throw_if_stopped();
         stripes[s] = sweep_stripe<Places, true>(rows.subspan(s * kHeight), columns);
+      }
     }
     return {stripes, size};
   }

@@ -13,6 +13,7 @@
 #include "cpu/buffer.h"
 #include "cpu/interner.h"
 #include "cpu/parts.h"
+#include "cpu/stop.h"
 
 namespace alignd::cpu {
 
@@ -67,6 +68,7 @@ class Lattice {
   // Writes a step's table. Returns each frame's best score, in every quad: 0 if it has none, +inf if it has
   // NaN.
   ALIGND_INLINE V fill_table(int64_t step, Real* table) const {
+    if (step % 16 == 15) throw_if_stopped();
     const int64_t first = step * kStep;
     if (first + kStep > sequence_->emissions.frames) [[unlikely]]
       return fill_last_table(first, table);

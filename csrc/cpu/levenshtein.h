@@ -14,6 +14,7 @@
 
 #include "common/edit.h"
 #include "cpu/buffer.h"
+#include "cpu/stop.h"
 
 namespace alignd::cpu {
 
@@ -111,6 +112,7 @@ class Levenshtein {
   // `history_`; without, the carries are replaced by those below the stripe.
   template <bool Record>
   StripeColumn sweep(int64_t s, int64_t begin, int64_t end, Carry* carries) {
+    if (s > 0) throw_if_stopped();
     const int32_t *rows = rows_ + kStripe * s, *symbols = columns_ + begin;
     const int64_t count = end - begin;
     const int last_row = height(s) - 1;

@@ -12,6 +12,7 @@
 
 #include "cpu/scorer.h"
 #include "cpu/simd.h"
+#include "cpu/stop.h"
 
 namespace alignd::cpu::wer {
 
@@ -118,6 +119,7 @@ class PrunedSearch {
     widest_ = 0;
     passing_.clear();
     for (; i <= std::min(goal.cell.row, last_reachable); ++i) {
+      if (i % 16 == 15) throw_if_stopped();
       auto [begin, end] = goal.grid.fill(i, table_.data(), goal, values_.data());
       while (begin < end && !goal.admits(i, begin, values_[begin])) ++begin;
       while (begin < end && !goal.admits(i, end - 1, values_[end - 1])) --end;

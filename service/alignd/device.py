@@ -80,9 +80,17 @@ def open_device(name: str, required: bool) -> Device:
         if required:
             raise StartError(f"cannot use {name}: {error}") from error
         _log.warning("cannot use the CUDA kernels on %s, so the CPU kernels serve instead: %s", name, error)
-        usable = works and not is_gpu_fault(error)
-        return Device(name if usable else "cpu", fallback=str(error).partition("\n")[0])
+        return Device(name if works and _still_works(name) else "cpu", fallback=str(error).partition("\n")[0])
     return Device(name, has_gpu_kernels=True)
+
+
+def _still_works(name: str) -> bool:
+    """Our kernels have a runtime of their own, which may not suit the driver although torch's does."""
+    try:
+        _select(name)
+    except RuntimeError:
+        return False
+    return True
 
 
 def _select(name: str) -> None:

@@ -1,5 +1,6 @@
 """What can go wrong with a request. Each class carries its HTTP status."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
@@ -27,6 +28,14 @@ class Unreadable(AligndError):
 
 class Unauthorized(AligndError):
     status = 401
+
+
+class NotFound(AligndError):
+    status = 404
+
+
+class Conflict(AligndError):
+    status = 409
 
 
 class Stalled(AligndError):
@@ -60,6 +69,10 @@ class Unavailable(AligndError):
 
 class Late(AligndError):
     status = 504
+
+
+class NoSpace(AligndError):
+    status = 507
 
 
 class ApiError(Exception):
@@ -98,6 +111,10 @@ def problem(status: int, code: str, detail: str, field: str | None = None) -> di
 
 def internal_error() -> AligndError:
     return AligndError("internal_error", "the server failed on this request; its log has the cause")
+
+
+def is_disk_full(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def check_limit(amount: float, limit: float, code: str, what: str, field: str | None = None) -> None:

@@ -2,15 +2,21 @@
 
 import os
 import re
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from alignd.cost import ONE_KEYS_SHARE
 from alignd.schemas.service import Limits
 
 DEFAULT_MODEL = "facebook/wav2vec2-base-960h"
 PHONE_MODEL = "alignd-phones"
+
+
+def _state_dir() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "alignd")
 
 
 class Settings(BaseSettings, Limits):
@@ -33,6 +39,13 @@ class Settings(BaseSettings, Limits):
     audio_deadline_seconds: PositiveFloat = 12 * 3600
     stuck_seconds: PositiveFloat = 15
     heavy_stuck_seconds: PositiveFloat = 300
+    max_memory_bytes: PositiveInt | None = None
+    state_dir: Path = Field(default_factory=_state_dir)
+    jobs_database: SecretStr | None = Field(None, exclude=True)
+    jobs_storage: str | None = None
+    jobs_keep_seconds: PositiveFloat = 7 * 24 * 3600
+    jobs_lease_seconds: float = Field(15, ge=2)
+    max_jobs_bytes: PositiveInt = 20 << 30
 
     @field_validator("api_key")
     @classmethod
@@ -73,6 +86,14 @@ class Settings(BaseSettings, Limits):
         if device != "auto":
             given["device"] = str(device)
         return cls(**given)
+
+    @property
+    def sqlite_path(self) -> Path:
+        return self.state_dir / "jobs.sqlite"
+
+    @property
+    def one_keys_share(self) -> float:
+        return ONE_KEYS_SHARE if len(self.api_key) > 1 else 1.0
 
     @property
     def limits(self) -> Limits:

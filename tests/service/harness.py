@@ -60,7 +60,13 @@ class Server:
                 stdout=log,
                 stderr=log,
                 env=environment(
-                    {"TMPDIR": str(self.temp), "ALIGND_DEVICE": "cpu", "ALIGND_STUCK_SECONDS": "600", **(env or {})}
+                    {
+                        "TMPDIR": str(self.temp),
+                        "ALIGND_STATE_DIR": f"{self._folder.name}/state",
+                        "ALIGND_DEVICE": "cpu",
+                        "ALIGND_STUCK_SECONDS": "600",
+                        **(env or {}),
+                    }
                 ),
             )
         self.url = self.wait_for_log(r"listening on (http://[\d.:]+)")[1]

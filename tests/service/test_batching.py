@@ -7,11 +7,12 @@ import numpy as np
 import orjson
 import pytest
 
+from alignd.cost import QUICK_CELLS
 from alignd.device import Device
 from alignd.errors import Invalid
 from alignd.pool.work import Defer, Work
 from alignd.schemas.service import Limits
-from alignd.tasks.batching import QUICK_CELLS, BatchJob, run_together
+from alignd.tasks.batching import BatchJob, run_together
 from alignd.tasks.handler import QuickHandler
 from alignd_ops import ragged
 from tests.service.harness import encoded, refusal, wait_for

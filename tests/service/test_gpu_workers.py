@@ -76,17 +76,26 @@ def test_a_gpu_that_does_not_work_stops_the_start_only_if_it_was_asked_for(one_g
     [
         (SelfCheckError("Viterbi differs"), "cuda:0"),
         (BuildError("no nvcc was found"), "cuda:0"),
+        (RuntimeError("CUDA error: CUDA driver version is insufficient for CUDA runtime version"), "cuda:0"),
         (RuntimeError("CUDA error: an illegal memory access was encountered"), "cpu"),
     ],
 )
 def test_a_failed_self_check(monkeypatch, error, models_on):
     def fail(_):
+        failures.append(error)
         raise error
 
-    monkeypatch.setattr(devices, "_select", lambda _: None)
+    def select(_):
+        """An illegal access spoils the process's context, and with it every later call."""
+        if failures and "illegal" in str(failures.pop()):
+            raise error
+
+    failures = []
+    monkeypatch.setattr(devices, "_select", select)
     monkeypatch.setattr(devices, "self_check", fail)
     with pytest.raises(StartError, match=str(error)):
         open_device("cuda:0", required=True)
+    failures.clear()
     described = open_device("cuda:0", required=False).describe()
     assert described == {"device": models_on, "kernels": jit.load(), "fallback": str(error)}
     monkeypatch.setattr(devices, "self_check", lambda _: None)
@@ -154,6 +163,31 @@ def test_paths_and_posteriors_come_back_from_the_gpu(gpu, rng, job, fields):
 def test_small_work_stays_on_the_cpu(gpu):
     (reply,) = gpu.handler.run_batch([Work("align", "", orjson.dumps({"emissions": [[0, 0]], "targets": [1]}))])
     assert reply.status == 200 and not gpu.uploads
+
+
+def test_a_gpu_that_kills_its_workers_costs_only_itself(one_gpu, tmp_path):
+    crash = "import os, sys\nif 'alignd.pool.worker' in sys.orig_argv:\n    import alignd.device\n"
+    (tmp_path / "sitecustomize.py").write_text(crash + "    alignd.device._select = lambda name: os._exit(9)")
+    with Server(
+        "--model", "none", "--workers", "1", "--device", "auto", env=one_gpu | {"PYTHONPATH": str(tmp_path)}
+    ) as server:
+        (heavy,) = server.workers("heavy")
+        assert heavy["device"] == "cpu" and "cuda:0 ended with exit status 9" in heavy["fallback"]
+
+
+def test_an_old_gpu_does_not_cost_a_new_one_its_kernels(monkeypatch):
+    def library_for(gpus):
+        if (6, 1) in gpus:
+            raise BuildError("Unsupported gpu architecture 'compute_61'")
+        return gpus
+
+    jit.load()
+    monkeypatch.setattr(jit.cuda_targets, "present", lambda: {(6, 1), (9, 0)})
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda: (9, 0))
+    monkeypatch.setattr(jit.cuda, "library_for", library_for)
+    monkeypatch.setattr(jit.loader, "_load_library", lambda path: None)
+    monkeypatch.setattr(jit.loader, "_cuda_library", None)
+    assert jit.load_cuda() == {(9, 0)}
 
 
 FAULTY = """

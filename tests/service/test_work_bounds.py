@@ -85,7 +85,7 @@ def test_a_cancelled_beam_search_ends(monkeypatch):
 
     monkeypatch.setattr(decode, "ctc_beam_decode", held)
     work = Work("ctc/decode", "", json.dumps({**EMISSIONS, "beam_size": 100}).encode())
-    task = Task(threads, lambda: run_in_slices(decode.job(Device()), work, Limits(), lambda done, total: None))
+    task = Task(threads, lambda: run_in_slices(decode.job(Device()), work, Limits(), lambda done, total, cost: None))
     assert began.wait(PATIENCE)
     task.stop()
     closed.set()

@@ -3,6 +3,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 
 import numpy as np
 import pytest
@@ -81,6 +82,24 @@ def test_new_recordings_pass_a_long_one_without_starving_it(model):
     futures = [runner.submit(model, clip(name, 20), is_first=name > 10) for name in (1, 2, 11, 12, 13, 14, 15)]
     finish(model, futures)
     assert [name for (name,) in model.calls] == [0, 11, 12, 13, 1, 14, 15, 2]
+
+
+def test_a_short_clip_does_not_wait_for_a_window_to_end(model):
+    runner, other = Runner(Device(), 1), HeldModel()
+    other.go.set()
+    windows = [runner.submit(model, clip(name, 20), is_first=False) for name in (1, 2)]
+    assert int(runner.submit(other, clip(3)).result(PATIENCE)[0]) == 3 and not windows[0].done()
+
+
+def test_keys_take_turns_by_the_time_that_they_have_had(model):
+    runner = busy_runner(model)
+    with ThreadPoolExecutor(1) as thread:
+        tasks = [
+            Task(thread, partial(runner.submit, model, clip(name, 20), False), owner)
+            for name, owner in enumerate("aaab", 1)
+        ]
+    finish(model, [task.future.result() for task in tasks])
+    assert [name for (name,) in model.calls] == [0, 1, 4, 2, 3]
 
 
 def test_a_lone_window_gets_every_core_and_several_share_them(model):

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import torch
+
 from alignd_ops.jit import toolchain
 from alignd_ops.jit.errors import BuildError
 
@@ -28,16 +30,24 @@ class Nvcc(NamedTuple):
 
 
 def find_nvcc() -> Nvcc:
-    """The first usable one of the `cuda` extra, CUDA_HOME and PATH. Raises BuildError, saying what to install."""
-    passed_over = []
+    """The first usable one of the `cuda` extra, CUDA_HOME and PATH. Raises BuildError, saying what to install.
+
+    One that is newer than torch's own CUDA comes last, since a driver that suits torch may be too old for it.
+    """
+    passed_over, too_new = [], []
+    newest = int((torch.version.cuda or "99").partition(".")[0])
     for path, origin in _candidates():
         try:
             match = re.search(r"release ((\d+)\.\d+)", toolchain.run([str(path), "--version"]))
         except BuildError:
             match = None
-        if match and int(match[2]) >= _OLDEST:
+        if match and int(match[2]) > newest:
+            too_new.append(Nvcc(path, match[1], origin))
+        elif match and int(match[2]) >= _OLDEST:
             return Nvcc(path, match[1], origin)
         passed_over.append(f"{path} (from {origin}) {f'is version {match[1]}' if match else 'does not run'}")
+    if too_new:
+        return too_new[0]
     problem = " and ".join(passed_over) or "none was found"
     raise BuildError(f"the CUDA kernels need nvcc to compile them, but {problem}. {_INSTALL}")
 

@@ -34,7 +34,12 @@ def load_cuda() -> Path:
             if _cuda_library is None:
                 if not (gpus := cuda_targets.present()):
                     raise BuildError("the CUDA kernels cannot be loaded, since torch sees no GPU")
-                path = cuda.library_for(gpus)
+                try:
+                    path = cuda.library_for(gpus)
+                except BuildError:  # a GPU that nvcc does not know must not cost the others their kernels
+                    if len(gpus) == 1:
+                        raise
+                    path = cuda.library_for({torch.cuda.get_device_capability()})
                 _load_library(path)
                 _cuda_library = path
     return _cuda_library

@@ -3,9 +3,10 @@
 import functools
 from collections.abc import Mapping
 from http import HTTPStatus
-from typing import Any
+from typing import Any, NamedTuple
 
 from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
@@ -16,49 +17,61 @@ from alignd import __version__
 from alignd.api import openapi
 from alignd.api.endpoint import JobEndpoint
 from alignd.api.gate import Gate
+from alignd.api.jobs import job_routes
 from alignd.api.observer import Observer, RequestMeters
 from alignd.api.page import add_page
 from alignd.api.routes import ROUTES
 from alignd.api.status import status_routes
 from alignd.api.watch import Watch
-from alignd.errors import PROBLEM_TYPE, AligndError, internal_error, problem, quoted
+from alignd.errors import PROBLEM_TYPE, AligndError, Invalid, internal_error, problem, quoted
+from alignd.jobs.service import Jobs
 from alignd.pool.admission import Admission
 from alignd.pool.pool import Pool
 from alignd.settings import Settings
 
 
-def create_app(pool: Pool, settings: Settings, admission: Admission | None = None) -> ASGIApp:
+class App(NamedTuple):
+    asgi: ASGIApp
+    gate: Gate
+    admission: Admission
+    jobs: Jobs | None
+
+
+def create_app(pool: Pool, settings: Settings, stores_jobs: bool = True) -> App:
     # This form serves the docs page's scripts itself, so the page works with no way out to the internet.
     app = FastAPIOffline(
         title="alignd",
         version=__version__,
         description="Forced alignment, CTC scoring and word error rate.",
         redoc_url=None,
-        exception_handlers={AligndError: _on_error, HTTPException: _on_error, Exception: _on_error},
+        exception_handlers=dict.fromkeys([AligndError, HTTPException, RequestValidationError, Exception], _on_error),
     )
-    admission = admission or Admission(settings.max_queue_requests, settings.max_queue_bytes)
+    admission = Admission(settings.max_queue_requests, settings.max_queue_bytes, settings.one_keys_share)
     watch, meters = Watch(pool, settings.stall_seconds), RequestMeters(pool.meters.registry)
-    jobs = {
-        route.path: JobEndpoint(
-            route, pool, admission, watch, Observer(meters, route.path, settings.access_log), settings
-        )
-        for route in ROUTES
+    observers = {route.job: Observer(meters, route.path, settings.access_log) for route in ROUTES}
+    jobs = Jobs(pool, settings, lambda route, *facts: observers[route].record(*facts)) if stores_jobs else None
+    endpoints = {
+        route.path: JobEndpoint(route, pool, admission, watch, observers[route.job], settings, jobs) for route in ROUTES
     }
-    for path in jobs:  # the gate answers these; the router needs them only to tell 405 from 404
+    for path in endpoints:  # the gate answers these; the router needs them only to tell 405 from 404
         app.router.add_route(path, lambda _: Response(), methods=["POST"], include_in_schema=False)
+    if jobs:
+        app.include_router(job_routes(jobs))
     app.include_router(status_routes(pool, admission, settings.limits))
     add_page(app)
     app.openapi = functools.cache(lambda: openapi.document(app))  # type: ignore[method-assign]
-    gate = Gate(app, jobs, [key.get_secret_value() for key in settings.api_key])
-    if not settings.cors_origins:
-        return gate
-    return CORSMiddleware(gate, settings.cors_origins, ["GET", "POST"], ["*"], expose_headers=["*"])
+    gate = Gate(app, endpoints, [key.get_secret_value() for key in settings.api_key])
+    shared = CORSMiddleware(gate, settings.cors_origins, ["GET", "POST", "DELETE"], ["*"], expose_headers=["*"])
+    return App(shared if settings.cors_origins else gate, gate, admission, jobs)
 
 
 async def _on_error(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, HTTPException):
         detail = f"there is no route {request.method} {quoted(request.scope['path'])}; /docs lists the routes"
         return _problem(problem(error.status_code, HTTPStatus(error.status_code).name.lower(), detail), error.headers)
+    if isinstance(error, RequestValidationError):
+        fault = error.errors()[0]
+        error = Invalid("invalid_field", f"{fault['loc'][-1]}: {fault['msg'].lower()}", str(fault["loc"][-1]))
     known = error if isinstance(error, AligndError) else internal_error()
     return _problem(known.problem(), {"Retry-After": "1"} if known.status == 503 else None)
 

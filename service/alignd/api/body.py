@@ -1,41 +1,47 @@
 """Takes in a request's body, undecoded: in memory while it is small, and else in a file."""
 
 import asyncio
+import errno
 import os
-import sys
+import shutil
 import tempfile
 import time
+from contextlib import suppress
+from pathlib import Path
 from typing import IO
 
+from starlette.types import Receive
+
 from alignd.api.watch import Exchange
-from alignd.errors import HungUp, TooLarge, Unavailable
+from alignd.errors import HungUp, NoSpace, TooLarge, Unavailable, is_disk_full
 from alignd.pool.admission import Place
+from alignd.pool.spool import path_of, temporary_file
 from alignd.pool.work import Work
 
 _MOST_IN_MEMORY = 1 << 20
 
 
 class Body:
-    def __init__(self, limit: int) -> None:
+    def __init__(self, limit: int, announced: int, folder: Path | None = None) -> None:
         self.size = 0
-        self._limit = limit
+        self._limit, self._announced, self._folder = limit, announced, folder
+        self._check(announced)
         self._chunks: list[bytes] = []
         self._file: IO[bytes] | None = None
-        self._path: str | None = None
 
-    def check(self, size: int) -> None:
+    def _check(self, size: int) -> None:
         if size > self._limit:
             raise TooLarge("body_too_large", f"the body has {size:,} bytes or more, and the limit is {self._limit:,}")
 
-    async def receive(self, exchange: Exchange, place: Place) -> None:
+    async def receive(self, receive: Receive, exchange: Exchange, place: Place) -> None:
         written, more = 0, True
         while more:
-            message = await exchange.receive()
+            message = await receive()
             if message["type"] == "http.disconnect":
                 raise HungUp
             chunk, more = message.get("body", b""), message.get("more_body", False)
             self.size += len(chunk)
-            self.check(self.size)
+            self._check(self.size)
             place.grow(len(chunk))
             self._chunks.append(chunk)
             if self.size - written > _MOST_IN_MEMORY or (written and not more):
@@ -43,33 +49,32 @@ class Body:
                 written = self.size
             exchange.arrived = time.monotonic()
 
-    def work(self, job: str, content_type: str) -> Work:
+    def work(self, job: str, content_type: str, owner: str) -> Work:
         data, self._chunks = b"".join(self._chunks), []
-        return Work(job, content_type, data, self._path)
+        return Work(job, content_type, data, path_of(self._file) if self._file else None, owner)
 
     def close(self) -> None:
         if self._file:
-            asyncio.get_running_loop().run_in_executor(None, self._file.close)  # freeing a large file takes a while
+            asyncio.get_running_loop().run_in_executor(None, _close, self._file)  # freeing a large file takes a while
 
     async def _spool(self) -> None:
         chunks, self._chunks = self._chunks, []
         try:
             if self._file is None:
-                self._file, self._path = _temporary_file()
+                if self._announced > shutil.disk_usage(self._folder or tempfile.gettempdir()).free:
+                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+                self._file = temporary_file(self._folder)
             await asyncio.to_thread(_write_all, self._file, chunks)
         except OSError as error:
-            raise Unavailable("no_space", f"the server cannot store the upload ({error.strerror})") from error
-
-
-def _temporary_file() -> tuple[IO[bytes], str]:
-    """On Linux it has no name, so that nothing is left even if the server is killed."""
-    if sys.platform == "linux":
-        file = tempfile.TemporaryFile()  # noqa: SIM115
-        return file, f"/proc/{os.getpid()}/fd/{file.fileno()}"
-    named = tempfile.NamedTemporaryFile(prefix="alignd-")  # noqa: SIM115
-    return named, named.name
+            kind = NoSpace if is_disk_full(error) else Unavailable
+            raise kind("no_space", f"the server cannot store the upload ({error.strerror})") from error
 
 
 def _write_all(file: IO[bytes], chunks: list[bytes]) -> None:
     file.writelines(chunks)
     file.flush()
+
+
+def _close(file: IO[bytes]) -> None:
+    with suppress(OSError):  # what a full disk did not take is written again
+        file.close()

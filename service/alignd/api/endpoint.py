@@ -2,7 +2,10 @@
 
 import asyncio
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from pathlib import Path
 from typing import NamedTuple
 
 from starlette.types import Receive, Send
@@ -13,13 +16,17 @@ from alignd.api.replies import EventStream, send_reply
 from alignd.api.routes import JobRoute
 from alignd.api.watch import Exchange, Watch
 from alignd.errors import AligndError, Busy, Unavailable, Unreadable
+from alignd.jobs.service import Jobs
 from alignd.pool.admission import Admission, Place
 from alignd.pool.pool import Pool
 from alignd.pool.ticket import Ticket
-from alignd.pool.work import Reply
+from alignd.pool.work import Reply, Work
 from alignd.settings import Settings
 
 Headers = Mapping[bytes, bytes]
+
+_ASYNC = re.compile(rb"(?i)(?:^|,)\s*respond-async\s*(?:[,;]|$)")
+_GOOD_KEY = re.compile(rb"[ -~]{1,255}")
 
 
 class JobEndpoint(NamedTuple):
@@ -29,13 +36,20 @@ class JobEndpoint(NamedTuple):
     watch: Watch
     observer: Observer
     settings: Settings
+    jobs: Jobs | None
 
-    async def serve(self, headers: Headers, request_id: bytes, receive: Receive, send: Send) -> None:
+    async def serve(self, headers: Headers, owner: str, request_id: bytes, receive: Receive, send: Send) -> None:
         extra = [(b"x-request-id", request_id)]
         is_streamed = self.route.heavy and b"text/event-stream" in headers.get(b"accept", b"").lower()
         stream = EventStream(send, extra) if is_streamed else None
         try:
-            ticket = await self._run(headers, receive, stream)
+            if self.jobs and b"prefer" in headers and _ASYNC.search(headers[b"prefer"]):
+                return await send_reply(send, await self._store(self.jobs, headers, owner, receive), extra)
+            async with self._taken(headers, owner, receive) as (work, size, exchange):
+                ticket = Ticket(work, size, stream.report if stream else None)
+                self.pool.submit(ticket, self.route.heavy)
+                exchange.ticket, exchange.deadline = ticket, exchange.arrived + exchange.seconds
+                await (stream.follow(ticket.reply) if stream else ticket.reply)
         except AligndError as error:
             self.observer.record(error.status, request_id)
             if isinstance(error, Busy):
@@ -45,31 +59,42 @@ class JobEndpoint(NamedTuple):
         timing = self.observer.record(reply.status, request_id, ticket)
         await (stream.finish(reply) if stream else send_reply(send, reply, [*extra, (b"server-timing", timing)]))
 
-    async def _run(self, headers: Headers, receive: Receive, stream: EventStream | None) -> Ticket:
+    async def _store(self, jobs: Jobs, headers: Headers, owner: str, receive: Receive) -> Reply:
+        key = headers.get(b"idempotency-key")
+        if key is not None and not _GOOD_KEY.fullmatch(key):
+            raise Unreadable("bad_header", "Idempotency-Key must be 1 to 255 characters of printable ASCII")
+        async with self._taken(headers, owner, receive, await jobs.uploads()) as (work, size, exchange):
+            self.watch.remove(exchange)  # the upload cannot stall any more
+            job = await jobs.submit(work, size, exchange.seconds, key.decode() if key else None)
+        located = [("location", f"/v1/jobs/{job.id}"), ("preference-applied", "respond-async")]
+        return Reply(job.model_dump_json().encode(), 202, headers=located)
+
+    @asynccontextmanager
+    async def _taken(
+        self, headers: Headers, owner: str, receive: Receive, folder: Path | None = None
+    ) -> AsyncIterator[tuple[Work, int, Exchange]]:
+        """Admits the request and takes in its body, which are held until the block ends."""
         route, settings = self.route, self.settings
         if self.pool.draining:
             raise Unavailable("draining", "the server is shutting down; try again")
         content_type = headers.get(b"content-type", b"").decode("latin-1")
         is_upload = route.file is not None and content_type.lower().startswith("multipart/")
-        body = Body(settings.max_upload_bytes if is_upload else settings.max_json_bytes)
-        body.check(int(headers.get(b"content-length", 0)))
+        limit = settings.max_upload_bytes if is_upload else settings.max_json_bytes
+        body = Body(limit, int(headers.get(b"content-length", 0)), folder)
         exchange = Exchange(receive, self._seconds(headers.get(b"x-deadline-seconds")))
-        with Place(self.admission) as place:
-            self.watch.add(exchange)
-            try:
-                await body.receive(exchange, place)
-                ticket = Ticket(body.work(route.job, content_type), body.size, stream.report if stream else None)
-                self.pool.submit(ticket, route.heavy)
-                exchange.ticket, exchange.deadline = ticket, exchange.arrived + exchange.seconds
-                await (stream.follow(ticket.reply) if stream else ticket.reply)
-                return ticket
-            except asyncio.CancelledError:
-                if exchange.cut_off and exchange.task and not exchange.task.uncancel():
-                    raise exchange.cut_off from None
-                raise
-            finally:
-                self.watch.remove(exchange)
-                body.close()
+        place = Place(self.admission, owner)
+        self.watch.add(exchange)
+        try:
+            await body.receive(receive, exchange, place)
+            yield body.work(route.job, content_type, owner), body.size, exchange
+        except asyncio.CancelledError:
+            if exchange.cut_off and exchange.task and not exchange.task.uncancel():
+                raise exchange.cut_off from None
+            raise
+        finally:
+            self.watch.remove(exchange)
+            body.close()
+            place.close()
 
     def _seconds(self, asked: bytes | None) -> float:
         most = self.settings.audio_deadline_seconds if self.route.heavy else self.settings.deadline_seconds

@@ -25,10 +25,13 @@ _ERRORS = {
     500: "The server failed on this request; its log has the cause",
     503: "The server is not ready for this job",
     504: "The deadline passed",
+    507: "The server has no room for the upload or the job",
 }
 _REQUEST_HEADERS = {
     "X-Request-ID": ("string", "Names the request in the log and the reply: up to 100 letters, digits and `_.:-`."),
     "X-Deadline-Seconds": ("number", "Shortens the server's deadline for this request."),
+    "Prefer": ("string", "With `respond-async`, the request is stored as a job, and the reply is 202."),
+    "Idempotency-Key": ("string", "With `respond-async`, a repeated key gives the same job."),
 }
 _REPLY_HEADERS = {
     "X-Request-ID": ("string", "The request's own, or one that the server made."),
@@ -36,8 +39,13 @@ _REPLY_HEADERS = {
     "Server-Timing": ("string", "The milliseconds that the request spent in `queue` and in `compute`."),
     "X-Audio-Seconds": ("number", "The length of the recording."),
     "X-Alignd-Warnings": ("string", "The codes of any warnings, with commas between them, when the reply is a file."),
+    "Location": ("string", "The path of the job."),
     "Retry-After": ("integer", "The seconds to wait before trying again."),
     "WWW-Authenticate": ("string", "`Bearer`"),
+}
+_ACCEPTED: Json = {
+    "description": "The request is stored as a job",
+    "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Job"}}},
 }
 _ERROR_HEADERS = {401: ["WWW-Authenticate"], 429: ["Retry-After"], 503: ["Retry-After"]}
 _EVENTS = (
@@ -92,7 +100,11 @@ def _operation(route: JobRoute, schemas: dict[Any, Json]) -> Json:
         "tags": ["jobs"],
         "parameters": [{"name": name, "in": "header", **_header(*facts)} for name, facts in _REQUEST_HEADERS.items()],
         "requestBody": {"required": True, "content": accepted},
-        "responses": {"200": _result(route, schemas), **{str(status): _error(status, schemas) for status in _ERRORS}},
+        "responses": {
+            "200": _result(route, schemas),
+            "202": _ACCEPTED | {"headers": _reply_headers(["Location"])},
+            **{str(status): _error(status, schemas) for status in _ERRORS},
+        },
     }
 
 

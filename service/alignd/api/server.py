@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 import uvloop
 
 from alignd.errors import StartError
-from alignd.pool.admission import Admission
 from alignd.pool.layout import plan_workers
 from alignd.pool.pool import Pool
 from alignd.settings import Settings
@@ -21,11 +20,15 @@ from alignd.settings import Settings
 if TYPE_CHECKING:
     import uvicorn
 
+    from alignd.api.app import App
+
 _log = logging.getLogger("alignd")
 WORKER_ENTRY = "alignd.tasks.handler:create"
 _BACKLOG = 2048
 # Longer than proxies keep an idle connection, so that it is they who close it.
 _KEEP_ALIVE_SECONDS = 75
+_STORE_SECONDS = 5
+_background: set["asyncio.Future[None]"] = set()
 
 
 def serve(settings: Settings) -> None:
@@ -48,17 +51,24 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 async def _run(settings: Settings, listener: socket.socket) -> None:
-    pool = Pool(plan_workers(settings, WORKER_ENTRY), settings.max_queue_cells)
+    pool = Pool(
+        plan_workers(settings, WORKER_ENTRY),
+        settings.max_queue_cells,
+        settings.one_keys_share,
+        settings.max_memory_bytes,
+    )
+    jobs = None
     try:
         # These imports run while the workers do theirs.
         import uvicorn
 
         from alignd.api.app import create_app
-        from alignd.api.protocol import timed_protocol
+        from alignd.api.protocol import http_protocol
 
-        admission = Admission(settings.max_queue_requests, settings.max_queue_bytes)
+        app = create_app(pool, settings)
+        jobs = app.jobs
         options: dict[str, Any] = {
-            "http": timed_protocol(settings.stall_seconds),
+            "http": http_protocol(app.gate, settings.stall_seconds),
             # By then all work is done, and only callers who do not read their reply are left.
             "timeout_graceful_shutdown": math.ceil(settings.stall_seconds),
             "log_config": None,
@@ -66,13 +76,12 @@ async def _run(settings: Settings, listener: socket.socket) -> None:
             "server_header": False,
             "proxy_headers": False,
         }
-        app = create_app(pool, settings, admission)
         config = uvicorn.Config(
-            app, lifespan="off", ws="none", backlog=_BACKLOG, timeout_keep_alive=_KEEP_ALIVE_SECONDS, **options
+            app.asgi, lifespan="off", ws="none", backlog=_BACKLOG, timeout_keep_alive=_KEEP_ALIVE_SECONDS, **options
         )
         server = uvicorn.Server(config)
         server.capture_signals = contextlib.nullcontext  # type: ignore[method-assign, assignment]
-        drainer = asyncio.create_task(_drain_on_signal(server, pool, admission))
+        drainer = asyncio.create_task(_drain_on_signal(server, pool, app))
         gc.freeze()
 
         host, port = listener.getsockname()[:2]
@@ -80,7 +89,7 @@ async def _run(settings: Settings, listener: socket.socket) -> None:
         _log.info("listening on %s; starting %d workers", url, len(pool.slots))
         if is_open_to_others(host, settings):
             _log.warning("anyone who can reach %s may use this server, since it has no --api-key", url)
-        serving, starting = asyncio.create_task(server.serve([listener])), asyncio.create_task(pool.started())
+        serving, starting = asyncio.create_task(server.serve([listener])), asyncio.create_task(_start(pool, app))
         await asyncio.wait([serving, starting], return_when=asyncio.FIRST_COMPLETED)
         if not starting.done():
             starting.cancel()
@@ -93,10 +102,22 @@ async def _run(settings: Settings, listener: socket.socket) -> None:
         await serving
         drainer.cancel()
     finally:
+        if jobs:
+            await jobs.close()
         await pool.close()
 
 
-async def _drain_on_signal(server: "uvicorn.Server", pool: Pool, admission: Admission) -> None:
+async def _start(pool: Pool, app: "App") -> None:
+    """A database that is only out of reach does not hold up the other routes."""
+    resuming = asyncio.ensure_future(app.jobs.resume() if app.jobs else asyncio.sleep(0))
+    _background.add(resuming)
+    await pool.started()
+    await asyncio.wait([resuming], timeout=_STORE_SECONDS)
+    if resuming.done():
+        resuming.result()
+
+
+async def _drain_on_signal(server: "uvicorn.Server", pool: Pool, app: "App") -> None:
     """Health checks are answered until the accepted work is done. A second signal does not wait for that."""
 
     def on_signal() -> None:
@@ -112,7 +133,7 @@ async def _drain_on_signal(server: "uvicorn.Server", pool: Pool, admission: Admi
     # Behind a balancer of connections, a caller that kept its own would try again on this same server.
     for headers in (server.config.encoded_headers, server.server_state.default_headers):
         headers.append((b"connection", b"close"))
-    _log.info("shutting down once %d requests are done", admission.requests)
-    while admission.requests:
+    _log.info("shutting down once %d requests are done", app.admission.requests)
+    while app.admission.requests or (app.jobs and app.jobs.running_here):
         await asyncio.sleep(0.05)
     server.should_exit = True

@@ -22,11 +22,12 @@ class Exchange:
 
     __slots__ = ("arrived", "cut_off", "deadline", "listener", "receive", "seconds", "task", "ticket")
 
-    def __init__(self, receive: Receive, seconds: float) -> None:
+    def __init__(self, receive: Receive | None, seconds: float) -> None:
+        """With no `receive`, its body is in, and its connection itself says when the client has gone."""
         self.receive, self.seconds = receive, seconds
         self.arrived = time.monotonic()  # when its last bytes did
         self.deadline = math.inf  # it starts once the body is in
-        self.task = asyncio.current_task()
+        self.task = asyncio.current_task() if receive else None
         self.ticket: Ticket | None = None
         self.listener: asyncio.Task[None] | None = None
         self.cut_off: AligndError | None = None  # why its task was cancelled while the body was arriving
@@ -63,17 +64,17 @@ class Watch:
                     exchange.cut_off = Stalled("upload_stalled", f"no bytes came for {self._stall_seconds:g} s")
                     exchange.task.cancel()
             elif now > exchange.deadline:
-                self._end(exchange.ticket, Late("deadline", f"the request took more than its {exchange.seconds:g} s"))
-            elif exchange.listener is None and now - exchange.arrived > _ROUND_SECONDS:
+                self.end(exchange.ticket, Late("deadline", f"the request took more than its {exchange.seconds:g} s"))
+            elif exchange.receive and exchange.listener is None and now - exchange.arrived > _ROUND_SECONDS:
                 exchange.listener = asyncio.create_task(self._listen(exchange.receive, exchange.ticket))
         self._come_round()
 
     async def _listen(self, receive: Receive, ticket: Ticket) -> None:
         while (await receive())["type"] != "http.disconnect":
             pass
-        self._end(ticket, HungUp())
+        self.end(ticket, HungUp())
 
-    def _end(self, ticket: Ticket, error: AligndError) -> None:
+    def end(self, ticket: Ticket, error: AligndError) -> None:
         if not ticket.reply.done():
             ticket.answer(Reply.of_error(error))
             self._pool.cancel(ticket)

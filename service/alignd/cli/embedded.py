@@ -57,8 +57,10 @@ async def _serve(
 ) -> None:
     pool = Pool([spec for spec in plan_workers(settings, _WORKER_ENTRY) if spec.heavy or not heavy_only])
     try:
-        app = create_app(pool, settings.model_copy(update={"api_key": []}))  # only we can reach its socket
-        server = uvicorn.Server(uvicorn.Config(app, lifespan="off", ws="none", log_config=None, log_level="critical"))
+        app = create_app(pool, settings.model_copy(update={"api_key": []}), stores_jobs=False)  # only we reach it
+        server = uvicorn.Server(
+            uvicorn.Config(app.asgi, lifespan="off", ws="none", log_config=None, log_level="critical")
+        )
         starting, stopping = asyncio.ensure_future(pool.started()), asyncio.wrap_future(stop)
         await asyncio.wait([starting, stopping], return_when=asyncio.FIRST_COMPLETED)
         if stopping.done():

@@ -28,6 +28,7 @@ def align_engine(
     """Gives `Client.align_audio`, or with no server `Aligner.align`."""
     _check_device(server, device)
     if server:
+        _exit_on_sigterm()  # so that a stored job is cancelled
         with _remote(server, api_key, _RETRIES) as client:
             yield client.align_audio
         return

@@ -53,5 +53,5 @@ def read_settings(**flags: Any) -> "Settings":
         fault = error.errors()[0]
         name = str(fault["loc"][0])
         source = f"--{name.replace('_', '-')}" if name in given else f"ALIGND_{name.upper()}"
-        value = "not usable" if name == "api_key" else repr(fault["input"])
+        value = "not usable" if name in ("api_key", "jobs_database") else repr(fault["input"])
         raise StartError(f"{source} is {value}: {fault['msg'].removeprefix('Value error, ')}") from None

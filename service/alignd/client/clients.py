@@ -5,7 +5,7 @@ import inspect
 import os
 import time
 from collections.abc import Callable, Coroutine
-from contextlib import aclosing, closing
+from contextlib import aclosing, closing, suppress
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import httpx
@@ -54,13 +54,18 @@ def _described(method: F, route: Callable[..., Call[Any]]) -> F:
 def _blocking(route: Callable[P, Call[R]]) -> Callable[Concatenate["Client", P], R]:
     def method(self: "Client", /, *arguments: P.args, **options: P.kwargs) -> R:
         exchange = Exchange(route(*arguments, **options), self._http, self._retries)
-        while True:
-            with exchange.attempt() as request, closing(self._http.send(request, stream=True)) as response:
-                exchange.begin(response)
-                for chunk in response.iter_bytes():
-                    exchange.feed(chunk)
-                return exchange.result(response)
-            time.sleep(exchange.pause)
+        try:
+            while True:
+                with exchange.attempt() as request, closing(self._http.send(request, stream=True)) as response:
+                    exchange.begin(response)
+                    for chunk in response.iter_bytes():
+                        exchange.feed(chunk)
+                    return exchange.result(response)
+                time.sleep(exchange.pause)
+        finally:
+            if last := exchange.last_request():
+                with suppress(httpx.RequestError):
+                    self._http.send(last)
 
     return _described(method, route)
 
@@ -68,14 +73,19 @@ def _blocking(route: Callable[P, Call[R]]) -> Callable[Concatenate["Client", P],
 def _awaited(route: Callable[P, Call[R]]) -> Callable[Concatenate["AsyncClient", P], Coroutine[Any, Any, R]]:
     async def method(self: "AsyncClient", /, *arguments: P.args, **options: P.kwargs) -> R:
         exchange = Exchange(route(*arguments, **options), self._http, self._retries)
-        while True:
-            with exchange.attempt() as request:
-                async with aclosing(await self._http.send(request, stream=True)) as response:
-                    exchange.begin(response)
-                    async for chunk in response.aiter_bytes():
-                        exchange.feed(chunk)
-                    return exchange.result(response)
-            await asyncio.sleep(exchange.pause)
+        try:
+            while True:
+                with exchange.attempt() as request:
+                    async with aclosing(await self._http.send(request, stream=True)) as response:
+                        exchange.begin(response)
+                        async for chunk in response.aiter_bytes():
+                            exchange.feed(chunk)
+                        return exchange.result(response)
+                await asyncio.sleep(exchange.pause)
+        finally:
+            if last := exchange.last_request():
+                with suppress(httpx.RequestError):
+                    await self._http.send(last)
 
     return _described(method, route)
 
@@ -128,6 +138,9 @@ class Client:
     graph_score_batch = _blocking(routes.graph_score_batch)
     edit_distance_batch = _blocking(routes.edit_distance_batch)
     wer_batch = _blocking(routes.wer_batch)
+    job = _blocking(routes.job)
+    jobs = _blocking(routes.jobs)
+    delete_job = _blocking(routes.delete_job)
     info = _blocking(routes.info)
     health = _blocking(routes.health)
     ready = _blocking(routes.ready)
@@ -178,6 +191,9 @@ class AsyncClient:
     graph_score_batch = _awaited(routes.graph_score_batch)
     edit_distance_batch = _awaited(routes.edit_distance_batch)
     wer_batch = _awaited(routes.wer_batch)
+    job = _awaited(routes.job)
+    jobs = _awaited(routes.jobs)
+    delete_job = _awaited(routes.delete_job)
     info = _awaited(routes.info)
     health = _awaited(routes.health)
     ready = _awaited(routes.ready)

@@ -2,6 +2,7 @@
 
 import json
 import random
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from typing import Generic, TypeVar
 import httpx
 from pydantic import ValidationError
 
+from alignd.client.stored import StoredJob
 from alignd.errors import ApiError, quoted
 from alignd.inputs import NamedFile, OnProgress
 from alignd.schemas.service import Problem
@@ -19,6 +21,14 @@ R = TypeVar("R")
 
 _EVENTS = "text/event-stream"
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.25, 30.0
+# An upload of this size is a minute of WAV, or many of compressed audio, and is sent as a job.
+_JOB_BYTES = 2 << 20
+_NO_JOBS = "jobs_unavailable", "jobs_full", "body_too_large"
+_OUTAGE_SECONDS, _LONGEST_POLL_PAUSE_SECONDS, _DELETE_SECONDS = 600, 2.0, 5
+
+
+class _Unfinished(Exception):
+    """The call goes on with another request."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +42,7 @@ class Call(Generic[R]):
     fields: Mapping[str, str] = field(default_factory=dict)
     progress: OnProgress | None = None
     streams: bool = False
+    method: str | None = None
 
 
 class Exchange(Generic[R]):
@@ -44,6 +55,9 @@ class Exchange(Generic[R]):
         self._is_stream = False
         self._received = bytearray()
         self._last_event: tuple[bytes, bytes] | None = None
+        sizes = (each.stat().st_size if isinstance(each, Path) else len(each) for _, each in call.files.values())
+        self._job = StoredJob(call.progress, http.timeout.read) if call.streams and sum(sizes) >= _JOB_BYTES else None
+        self._heard_at = time.monotonic()
 
     @contextmanager
     def attempt(self) -> Iterator[httpx.Request]:
@@ -51,17 +65,38 @@ class Exchange(Generic[R]):
         try:
             with ExitStack() as opened:
                 yield self._request(opened)
+        except _Unfinished:
+            self._failures, self._heard_at = 0, time.monotonic()
         except (httpx.RequestError, ApiError) as cause:
             error = cause if isinstance(cause, ApiError) else self._lost(cause)
             self._failures += 1
-            if self._failures > self._retries or not _may_pass(error):
+            if self._job and not self._job.path and error.code in _NO_JOBS:
+                self._job, self._failures = None, 0
+            elif not _may_pass(error) or (self._failures > self._retries and not self._is_riding_out()):
                 raise error from None
+
+    def _is_riding_out(self) -> bool:
+        """A stored job is worth waiting for while its server restarts."""
+        return (
+            bool(self._retries and self._job and self._job.path) and time.monotonic() - self._heard_at < _OUTAGE_SECONDS
+        )
+
+    def last_request(self) -> httpx.Request | None:
+        """Deletes the job, whether its result has been read or its caller has gone. If that fails, the job expires."""
+        if self._job and self._job.path:
+            return self._http.build_request("DELETE", self._job.path, timeout=_DELETE_SECONDS)
+        return None
 
     @property
     def pause(self) -> float:
         """Doubles each time, and is spread so that callers who failed together do not return together."""
+        if not self._failures:
+            return 0.2 if self._job and self._job.step == "poll" else 0.0
         backoff = _FIRST_PAUSE_SECONDS * 2.0 ** min(self._failures - 1, 16)
-        return min(max(backoff, self._asked_pause), _LONGEST_PAUSE_SECONDS) * random.uniform(1, 1.5)
+        return min(
+            max(backoff, self._asked_pause),
+            _LONGEST_POLL_PAUSE_SECONDS if self._is_riding_out() else _LONGEST_PAUSE_SECONDS,
+        ) * random.uniform(1, 1.5)
 
     def begin(self, response: httpx.Response) -> None:
         asked = response.headers.get("retry-after", "")
@@ -90,6 +125,9 @@ class Exchange(Generic[R]):
                 raise httpx.ReadError("the reply ended before its result")
             body, failed = self._last_event[1], self._last_event[0] == b"error"
         try:
+            if self._job and (response.status_code == 202 or (self._job.step == "poll" and not failed)):
+                self._job.advance(body)
+                raise _Unfinished
             if not failed:
                 return self._call.parse(body)
             problem = Problem.model_validate_json(body)
@@ -101,14 +139,17 @@ class Exchange(Generic[R]):
 
     def _request(self, opened: ExitStack) -> httpx.Request:
         call = self._call
+        if self._job and self._job.path:
+            return self._http.build_request("GET", self._job.next_path)
         if not call.files:
             method, headers = ("POST", {"content-type": "application/json"}) if call.body else ("GET", {})
-            return self._http.build_request(method, call.path, content=call.body, headers=headers)
+            return self._http.build_request(call.method or method, call.path, content=call.body, headers=headers)
         files = {
             part: (name, opened.enter_context(content.open("rb")) if isinstance(content, Path) else content)
             for part, (name, content) in call.files.items()
         }
-        headers = {"accept": _EVENTS} if call.streams else {}
+        # A server that has no jobs ignores the preference, and streams.
+        headers = ({"accept": _EVENTS} if call.streams else {}) | (self._job.headers if self._job else {})
         return self._http.build_request("POST", call.path, files=files, data=call.fields, headers=headers)
 
     @property

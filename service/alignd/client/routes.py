@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeVar, Unpack, cast
+from urllib.parse import quote, urlencode
 
 from pydantic import BaseModel
 
@@ -25,6 +26,7 @@ from alignd.schemas.audio import AudioResult, ElevenLabsResult
 from alignd.schemas.decode import DecodeResult
 from alignd.schemas.edit_distance import EditDistanceResult
 from alignd.schemas.graph import GraphAlignResult, GraphScoreResult
+from alignd.schemas.jobs import Job, JobPage
 from alignd.schemas.score import ScoreResult
 from alignd.schemas.service import BatchResult, FailedItem, Health, Info
 from alignd.schemas.wer import WerResult
@@ -179,6 +181,23 @@ def edit_distance_batch(items: Items) -> Call[list[EditDistanceResult | FailedIt
 def wer_batch(items: Items) -> Call[list[WerResult | FailedItem]]:
     """Each item holds the arguments of `wer`, by name. One that fails comes back as a `FailedItem`."""
     return _batch("wer", WerResult, items)
+
+
+def job(id: str, *, wait: float = 0) -> Call[Job]:
+    """A stored job's state, once it has ended or `wait` seconds have passed."""
+    return Call(f"v1/jobs/{quote(id, safe='')}?wait={wait:f}", Job.model_validate_json)
+
+
+def jobs(*, limit: int = 100, after: str | None = None) -> Call[JobPage]:
+    """This key's stored jobs, newest first. `after` is the `next` of the page before."""
+    return Call(
+        "v1/jobs?" + urlencode({"limit": limit} | ({"after": after} if after else {})), JobPage.model_validate_json
+    )
+
+
+def delete_job(id: str) -> Call[Job]:
+    """Cancels a stored job, and deletes its files."""
+    return Call(f"v1/jobs/{quote(id, safe='')}", Job.model_validate_json, method="DELETE")
 
 
 def info() -> Call[Info]:

@@ -1,11 +1,11 @@
-"""multipart/form-data. Large parts go to files that have no name, and so cannot be left behind."""
+"""multipart/form-data. A large part is read in place, from the file that holds the whole form."""
 
 import io
-import tempfile
+import os
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, Any
 
 from python_multipart import MultipartParser
 from python_multipart.exceptions import FormParserError
@@ -57,18 +57,46 @@ def is_form(content_type: str) -> bool:
 
 @contextmanager
 def read_form(source: IO[bytes], content_type: str) -> Iterator[Form]:
-    """Closes `source` once it is read."""
-    with ExitStack() as files:
-        collector = _Collector(files)
-        with source:
-            collector.parse(source, content_type)
+    """Closes `source` at its end."""
+    with source:
+        collector = _Collector(may_stay=not isinstance(source, io.BytesIO))
+        collector.parse(source, content_type)
         yield Form(collector.parts)
 
 
+class _Stretch(io.RawIOBase):
+    """A part of an open file, as a file of its own."""
+
+    def __init__(self, descriptor: int, start: int, size: int) -> None:
+        self._descriptor, self._start, self._size, self._position = descriptor, start, size, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = max((0, self._position, self._size)[whence] + offset, 0)
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        view = memoryview(buffer).cast("B")[: max(self._size - self._position, 0)]
+        count = os.preadv(self._descriptor, [view], self._start + self._position) if view else 0
+        self._position += count
+        return count
+
+    def readall(self) -> bytes:
+        self.readinto(rest := bytearray(max(self._size - self._position, 0)))
+        return bytes(rest)
+
+
 class _Collector:
-    def __init__(self, files: ExitStack) -> None:
+    def __init__(self, may_stay: bool) -> None:
         self.parts: list[Part] = []
-        self._files = files
+        self._may_stay = may_stay
+        self._chunk, self._chunk_start = b"", 0
+        self._starts: dict[int, int] = {}  # in the source, of each part that is left there
         self._header = io.BytesIO()
         self._name: str | None = None
         self._filename: str | None = None
@@ -91,12 +119,15 @@ class _Collector:
                 },
             )
             while chunk := source.read(_CHUNK_BYTES):
+                self._chunk, self._chunk_start = chunk, self._chunk_start + len(self._chunk)
                 parser.write(chunk)
         except (FormParserError, ValueError) as error:
             raise Unreadable("bad_multipart", f"the form cannot be read: {str(error)[:200]}") from None
         if not self._ended:
             raise Unreadable("bad_multipart", "the form ends before its closing boundary")
-        for part in self.parts:
+        for number, part in enumerate(self.parts, 1):
+            if number in self._starts:
+                part.file = io.BufferedReader(_Stretch(source.fileno(), self._starts[number], part.size), 1 << 16)
             part.file.seek(0)
 
     def _on_header_bytes(self, data: bytes, start: int, end: int) -> None:
@@ -112,13 +143,17 @@ class _Collector:
         if self._name is None:
             raise Unreadable("bad_multipart", f"part {len(self.parts)} of the form has no name")
         check_limit(len(self.parts) + 1, _MOST_PARTS, "too_many_parts", "parts")
-        file = self._files.enter_context(tempfile.SpooledTemporaryFile(_CHUNK_BYTES))  # noqa: SIM115
-        self.parts.append(Part(self._name, file, self._filename))
+        self.parts.append(Part(self._name, io.BytesIO(), self._filename))
         self._name = None
 
     def _on_data(self, data: bytes, start: int, end: int) -> None:
         part = self.parts[-1]
-        part.size += part.file.write(data[start:end])
+        # The parser may also give bytes that it held back, which are not from this chunk.
+        if self._may_stay and data is self._chunk and part.size + end - start > _CHUNK_BYTES // 2:
+            self._starts.setdefault(len(self.parts), self._chunk_start + start - part.size)
+        if len(self.parts) not in self._starts:
+            part.file.write(data[start:end])
+        part.size += end - start
 
     def _on_end(self) -> None:
         self._ended = True

@@ -1,7 +1,7 @@
 """The bound on what the server holds: requests that are arriving, queued or running, and their bytes."""
 
 import time
-from types import TracebackType
+from collections import Counter
 
 from alignd.errors import Busy
 
@@ -9,9 +9,12 @@ _REFUSALS_A_SECOND, _LONGEST_DELAY_SECONDS = 200, 2.0
 
 
 class Admission:
-    def __init__(self, most_requests: int, most_bytes: int) -> None:
-        self.most_requests, self.most_bytes = most_requests, most_bytes
+    """One key may hold `share` of each limit."""
+
+    def __init__(self, most_requests: int, most_bytes: int, share: float = 1.0) -> None:
+        self.most_requests, self.most_bytes, self.share = most_requests, most_bytes, share
         self.requests = self.bytes = 0
+        self.requests_of, self.bytes_of = Counter[str](), Counter[str]()
         self._next_refusal = 0.0
 
     def refusal_delay(self) -> float:
@@ -22,28 +25,31 @@ class Admission:
 
 
 class Place:
-    """One request's share of the admission, for the length of a `with` block."""
+    """One request's share of the admission, until it is closed."""
 
-    def __init__(self, admission: Admission) -> None:
-        self._admission = admission
-        self._bytes = 0
+    __slots__ = ("_admission", "_bytes", "_owner")
 
-    def __enter__(self) -> "Place":
-        admission = self._admission
-        if admission.requests >= admission.most_requests:
+    def __init__(self, admission: Admission, owner: str) -> None:
+        most = admission.most_requests
+        if admission.requests >= most or admission.requests_of[owner] >= admission.share * most:
             raise Busy("queue_full", f"the server holds {admission.requests:,} requests, its limit; try again shortly")
+        self._admission, self._owner, self._bytes = admission, owner, 0
         admission.requests += 1
-        return self
+        admission.requests_of[owner] += 1
 
-    def __exit__(self, kind: object, error: object, trace: TracebackType | None) -> None:
-        self._admission.requests -= 1
-        self._admission.bytes -= self._bytes
+    def close(self) -> None:
+        admission = self._admission
+        admission.requests -= 1
+        admission.requests_of[self._owner] -= 1
+        admission.bytes -= self._bytes
+        admission.bytes_of[self._owner] -= self._bytes
 
     def grow(self, count: int) -> None:
         """A request that is alone always fits, since trying again would not help it."""
-        admission = self._admission
-        if admission.bytes + count > admission.most_bytes and admission.bytes > self._bytes:
-            held, most = admission.bytes, admission.most_bytes
+        admission, own = self._admission, self._admission.bytes_of[self._owner]
+        held, most = admission.bytes, admission.most_bytes
+        if (held + count > most or own + count > admission.share * most) and held > self._bytes:
             raise Busy("queue_full", f"the server holds {held:,} bytes of its {most:,}; try again shortly")
         admission.bytes += count
+        admission.bytes_of[self._owner] = own + count
         self._bytes += count

@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from alignd.pool.cgroups import folders, words
+
 
 def usable_cpus(root: Path = Path("/")) -> int:
     """The least that the affinity mask and the quota of every enclosing cgroup allow."""
@@ -14,23 +16,7 @@ def usable_cpus(root: Path = Path("/")) -> int:
 
 
 def _quotas(root: Path) -> Iterator[float]:
-    mounts = root / "sys/fs/cgroup"
-    for line in _words(root / "proc/self/cgroup"):
-        _, _, rest = line.partition(":")
-        controllers, _, name = rest.partition(":")
-        if controllers and "cpu" not in controllers.split(","):
-            continue
-        group = Path(name.lstrip("/"))
-        for folder in (mounts / controllers / level for level in (group, *group.parents)):
-            match _words(folder / "cpu.max") or _words(folder / "cpu.cfs_quota_us") + _words(
-                folder / "cpu.cfs_period_us"
-            ):
-                case [quota, period] if quota.isdigit():
-                    yield int(quota) / int(period)
-
-
-def _words(path: Path) -> list[str]:
-    try:
-        return path.read_text().split()
-    except OSError:
-        return []
+    for folder in folders("cpu", root):
+        match words(folder / "cpu.max") or words(folder / "cpu.cfs_quota_us") + words(folder / "cpu.cfs_period_us"):
+            case [quota, period] if quota.isdigit():
+                yield int(quota) / int(period)

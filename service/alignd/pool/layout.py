@@ -13,13 +13,16 @@ def plan_workers(settings: Settings, entry: str) -> list[WorkerSpec]:
     cpus = usable_cpus()
     config = settings.model_dump(mode="json")
     count = settings.workers or min(cpus, _MOST_QUICK_WORKERS)
-    gpus = chosen_gpus(settings.device)
+    gpus, is_auto = chosen_gpus(settings.device), settings.device == "auto"
     quick = [
-        WorkerSpec(entry, False, device, 1, config, *_patience(settings, False)) for device in ["cpu"] * count + gpus
+        WorkerSpec(entry, False, device, 1, config, *_patience(settings, False), is_auto)
+        for device in ["cpu"] * count + gpus
     ]
     devices = (gpus or ["cpu"]) * settings.heavy_workers
     threads = max(cpus // len(devices), 1)
-    return quick + [WorkerSpec(entry, True, device, threads, config, *_patience(settings, True)) for device in devices]
+    return quick + [
+        WorkerSpec(entry, True, device, threads, config, *_patience(settings, True), is_auto) for device in devices
+    ]
 
 
 def _patience(settings: Settings, heavy: bool) -> tuple[float, float]:

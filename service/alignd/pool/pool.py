@@ -1,30 +1,38 @@
 """The two lanes together."""
 
 import asyncio
+import math
+from collections import Counter
 from collections.abc import Sequence
 
+from alignd.cost import LARGEST_QUICK_BYTES, Cost
 from alignd.errors import Busy, Unavailable
-from alignd.pool.lane import Lane
+from alignd.pool.heavy_lane import HeavyLane
+from alignd.pool.memory import Memory
 from alignd.pool.meters import Meters
+from alignd.pool.quick_lane import QuickLane
 from alignd.pool.slot import Slot, WorkerSpec
 from alignd.pool.ticket import Ticket
 from alignd.pool.work import Reply
 
-# Parsing more than this takes too long for the quick lane, whatever it holds.
-_LARGEST_QUICK_BYTES = 4 << 20
-# Until a worker has parsed a body, its cost is a guess from its size. Heavy jobs run a model over their bytes.
-_CELLS_PER_BYTE, _HEAVY_CELLS_PER_BYTE = 16, 20_000
 _LARGEST_SHARE = 0.24
 
 
 class Pool:
-    def __init__(self, specs: Sequence[WorkerSpec], most_heavy_cells: float = float("inf")) -> None:
+    def __init__(
+        self,
+        specs: Sequence[WorkerSpec],
+        most_heavy_cells: float = math.inf,
+        one_keys_share: float = 1.0,
+        most_memory: int | None = None,
+    ) -> None:
         """Spawns the workers. It needs a running event loop."""
         self.meters = Meters()
         self.draining = False
-        self._most_heavy_cells = most_heavy_cells
-        self._heavy = Lane("heavy", [spec for spec in specs if spec.heavy], self._defer, self.meters)
-        self._quick = Lane("quick", [spec for spec in specs if not spec.heavy], self._defer, self.meters)
+        self._most_heavy_cells, self._one_keys_share = most_heavy_cells, one_keys_share
+        memory = Memory(most_memory, lambda: (slot.pid for slot in self.slots))
+        self._heavy = HeavyLane([spec for spec in specs if spec.heavy], self.meters, memory)
+        self._quick = QuickLane([spec for spec in specs if not spec.heavy], self._defer, self.meters)
 
     @property
     def slots(self) -> list[Slot]:
@@ -38,9 +46,9 @@ class Pool:
         """Returns when every worker is warm, or raises StartError."""
         await asyncio.gather(*(slot.started for slot in self.slots))
 
-    def submit(self, ticket: Ticket, heavy: bool = False) -> None:
-        ticket.cost = ticket.size * (_HEAVY_CELLS_PER_BYTE if heavy else _CELLS_PER_BYTE)
-        lane = self._heavy if heavy or ticket.size > _LARGEST_QUICK_BYTES else self._quick
+    def submit(self, ticket: Ticket, is_audio: bool = False) -> None:
+        ticket.cost = Cost.of_size(ticket.size, is_audio)
+        lane = self._heavy if is_audio or ticket.size > LARGEST_QUICK_BYTES else self._quick
         if not lane.has_started:
             raise Unavailable("not_ready", "the workers are still starting; try again shortly")
         if lane is self._heavy:
@@ -54,6 +62,7 @@ class Pool:
         self._heavy.cancel(ticket)
 
     async def close(self) -> None:
+        self._heavy.close()
         await asyncio.gather(*(slot.close() for slot in self.slots))
 
     def _defer(self, ticket: Ticket) -> None:
@@ -65,10 +74,14 @@ class Pool:
             self._heavy.submit(ticket)
 
     def _check_room(self, ticket: Ticket) -> None:
-        """No request counts as more than 24% of the limit, so that long jobs leave room for short ones."""
-        most = self._most_heavy_cells
-        held = sum(min(other.cost, most * _LARGEST_SHARE) for other in self._heavy.tickets())
-        if held + min(ticket.cost, most * _LARGEST_SHARE) > most:
-            raise Busy(
-                "queue_full", f"the server holds {held:.2g} cells of long work, of its {most:.2g}; try again later"
-            )
+        """Longer work does not count against shorter, and no request counts as more than 24% of the limit."""
+        most, rivals = (
+            self._most_heavy_cells,
+            (each for each in self._heavy.tickets() if each.cost.kind <= ticket.cost.kind),
+        )
+        held = Counter[str]()
+        for each in (*rivals, ticket):
+            held[each.work.owner] += min(each.cost.cells, round(most * _LARGEST_SHARE)) if most < math.inf else 0
+        if held.total() > most or held[ticket.work.owner] > self._one_keys_share * most:
+            detail = f"the server would hold {held.total():.2g} cells of long work, of its {most:.2g}; try again later"
+            raise Busy("queue_full", detail)

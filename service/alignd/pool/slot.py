@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
+from alignd.cost import Cost
 from alignd.errors import StartError
 from alignd.pool import frames
 from alignd.pool.process import Process
@@ -29,12 +30,17 @@ class WorkerSpec(NamedTuple):
     config: dict[str, Any]
     silent_seconds: float  # it is stuck once it has had work and sent nothing for this long,
     stopped_seconds: float  # or has been stopped for this long
+    may_lose_gpu: bool = False  # if starting on its GPU kills it, the CPU will do
 
 
 class Owner(Protocol):
     def on_room(self) -> None: ...
 
-    def on_defer(self, ticket: Ticket) -> None: ...
+    def on_return(self, ticket: Ticket) -> None: ...
+
+    def on_cost(self, slot: "Slot", ticket: Ticket, cost: Cost) -> None: ...
+
+    def on_used(self, tickets: Sequence[Ticket], seconds: float) -> None: ...
 
     def on_model_calls(self, batch_sizes: Sequence[int]) -> None: ...
 
@@ -50,7 +56,7 @@ class Slot:
         self.description: dict[str, Any] = {}
         self.running: dict[int, Ticket] = {}
         self.started: asyncio.Future[None] = asyncio.Future()
-        self._owner = owner
+        self._owner, self._fallback = owner, ""
         self._process = self._spawn()
         self._last_frame_time = time.monotonic()
         self._tasks = [asyncio.create_task(self._keep_filled()), asyncio.create_task(self._end_when_stuck())]
@@ -65,13 +71,21 @@ class Slot:
             self._last_frame_time = now
         for ticket in tickets:
             self.running[ticket.id], ticket.began = ticket, now
-        items = [(t.id, len(t.work.data), t.work.job, t.work.content_type, t.work.path) for t in tickets]
+        items = [(t.id, len(t.work.data), t.work.job, t.work.content_type, t.work.path, t.work.owner) for t in tickets]
         self._process.send("run", {"items": items}, [ticket.work.data for ticket in tickets])
 
     def cancel(self, ticket: Ticket) -> None:
         """The ticket holds its place until the worker answers. A quick batch is left to finish."""
         if self.spec.heavy and ticket.id in self.running:
             self._process.send("cancel", {"id": ticket.id})
+
+    def recall(self, ticket: Ticket) -> None:
+        """Stops a long job, which is given back unless it finishes first."""
+        ticket.is_recalled = True
+        self.cancel(ticket)
+
+    def kill(self) -> None:
+        self._process.kill()
 
     async def close(self) -> None:
         for task in self._tasks:
@@ -106,7 +120,10 @@ class Slot:
             lost, self.running = list(self.running.values()), {}
             self._owner.on_loss(lost)
             ending = await self._process.end()
-            if not self.started.done():
+            if not was_ready and not failure and self.spec.device != "cpu" and self.spec.may_lose_gpu:
+                self._fallback = f"a worker on {self.spec.device} ended with {ending} while starting"
+                self.spec = self.spec._replace(device="cpu")
+            elif not self.started.done():
                 self.started.set_exception(StartError(failure or f"a worker ended with {ending} while starting"))
                 return
             _log.warning("worker %d ended with %s; starting another", self.pid, failure or ending)
@@ -139,24 +156,39 @@ class Slot:
         return str(frame.header["detail"])
 
     def _handle(self, frame: frames.Frame) -> None:
-        header, self._last_frame_time = frame.header, time.monotonic()
+        header, now = frame.header, time.monotonic()
+        self._owner.on_used(list(self.running.values()), now - self._last_frame_time)
+        self._last_frame_time = now
         if frame.kind == "alive":
             return
         if frame.kind == "progress":
             self._owner.on_model_calls(header["batch_sizes"])
-            if report := self.running[header["id"]].on_progress:
-                report(Progress(header["done"], header["total"]))
+            ticket = self.running[header["id"]]
+            if ticket.on_progress:
+                ticket.on_progress(Progress(header["done"], header["total"]))
+            if (cost := Cost(*header["cost"])).cells != ticket.cost.cells:
+                self._owner.on_cost(self, ticket, cost._replace(memory=max(cost.memory, ticket.cost.memory)))
+                self._owner.on_room()
             return
         if frame.kind == "result":
             bodies = frame.parts([item[1] for item in header["items"]])
             for (key, _, *rest), body in zip(header["items"], bodies, strict=True):
-                self.running.pop(key).answer(Reply(body, *rest))
+                ticket, reply = self.running.pop(key), Reply(body, *rest)
+                if ticket.is_recalled and reply.status != 200:
+                    self._give_back(ticket)
+                else:
+                    ticket.answer(reply)
         elif frame.kind == "defer":
             ticket = self.running.pop(header["id"])
-            ticket.cost, ticket.began = header["cost"], None
-            self._owner.on_defer(ticket)
+            ticket.cost = Cost(*header["cost"])
+            self._give_back(ticket)
         else:
-            self.state, self.description = "ready", header
+            self.state, self.description = "ready", header | ({"fallback": self._fallback} if self._fallback else {})
             if not self.started.done():
                 self.started.set_result(None)
         self._owner.on_room()
+
+    def _give_back(self, ticket: Ticket) -> None:
+        ticket.began, ticket.is_recalled = None, False
+        if not ticket.reply.done():
+            self._owner.on_return(ticket)

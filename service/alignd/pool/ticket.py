@@ -7,9 +7,11 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from alignd.cost import Cost
 from alignd.pool.work import Progress, Reply, Work
 
 _ids = itertools.count()
+_UNCOUNTED = Cost(0)
 
 
 @dataclass(eq=False, slots=True)
@@ -19,7 +21,8 @@ class Ticket:
     on_progress: Callable[[Progress], None] | None = None
     id: int = field(default_factory=_ids.__next__)
     reply: "asyncio.Future[Reply]" = field(default_factory=asyncio.Future)
-    cost: int = 0  # an estimate, in cells
+    cost: Cost = _UNCOUNTED
+    is_recalled: bool = False  # its worker is stopping it, and it will wait again
     queued: float = field(default_factory=time.monotonic)
     began: float | None = None
     # The most tickets, itself included, that a worker may hold with it. It halves whenever that worker is lost.

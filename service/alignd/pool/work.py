@@ -7,11 +7,10 @@ from typing import Any, BinaryIO, NamedTuple, Protocol
 
 import orjson
 
+from alignd.cost import Cost
 from alignd.errors import PROBLEM_TYPE, AligndError
 
-# A heavy worker holds many short jobs at once, so that their windows can share model calls, but few long ones.
-MOST_LONG_JOBS, MOST_SHORT_JOBS = 4, 60
-MOST_HEAVY_JOBS = MOST_LONG_JOBS + MOST_SHORT_JOBS
+AUDIO_JOBS = "align/audio", "forced-alignment"
 
 
 class Work(NamedTuple):
@@ -21,6 +20,7 @@ class Work(NamedTuple):
     content_type: str
     data: bytes | memoryview = b""
     path: str | None = None
+    owner: str = ""  # stands for the caller's key
 
     def read(self) -> bytes | memoryview:
         if self.path is None:
@@ -52,12 +52,16 @@ class Reply(NamedTuple):
 class Defer(NamedTuple):
     """A quick worker's answer to work that belongs on the heavy lane."""
 
-    cost: int
+    cost: Cost
 
 
 class Progress(NamedTuple):
     done: float
     total: float
+
+
+# A job tells what it has done, its total, and its cost as far as that is known.
+Report = Callable[[float, float, Cost], object]
 
 
 class WorkerFault(BaseException):
@@ -83,8 +87,8 @@ class RunningJob(Protocol):
 
 
 class HeavyHandler(Handler, Protocol):
-    def start(self, work: Work, progress: Callable[[float, float], object]) -> RunningJob:
-        """Starts the job on another thread, which calls `progress` with what is done and its total."""
+    def start(self, work: Work, report: Report) -> RunningJob:
+        """Starts the job on another thread."""
 
     def take_batch_sizes(self) -> list[int]:
         """The clips in each model call since this was last asked."""

@@ -16,6 +16,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, NoReturn
 
+from alignd.cost import Cost
 from alignd.errors import HungUp, StartError
 from alignd.logs import configure_logging
 from alignd.pool import frames
@@ -24,6 +25,8 @@ from alignd.pool.work import Defer, Handler, HeavyHandler, Reply, RunningJob, Wo
 _log = logging.getLogger("alignd.worker")
 _HEAVY_NICENESS = 10
 _PR_SET_PDEATHSIG = 1
+# A short job waits this long for the interpreter after each of its many native calls, if a long one has it.
+_SWITCH_SECONDS = 0.001
 
 
 class _Front:
@@ -68,7 +71,7 @@ def _exit() -> NoReturn:
 def _work_in(frame: frames.Frame) -> dict[int, Work]:
     items = frame.header["items"]
     parts = frame.parts([item[1] for item in items])
-    return {key: Work(job, kind, data, path) for (key, _, job, kind, path), data in zip(items, parts, strict=True)}
+    return {key: Work(job, kind, data, *rest) for (key, _, job, kind, *rest), data in zip(items, parts, strict=True)}
 
 
 def _serve_batches(front: _Front, handler: Handler) -> NoReturn:
@@ -77,7 +80,7 @@ def _serve_batches(front: _Front, handler: Handler) -> NoReturn:
         replies = {}
         for key, outcome in zip(batch, handler.run_batch(list(batch.values())), strict=True):
             if isinstance(outcome, Defer):
-                front.send("defer", {"id": key, "cost": outcome.cost})
+                front.send("defer", {"id": key, "cost": tuple(outcome.cost)})
             else:
                 replies[key] = outcome
         if replies:
@@ -105,9 +108,11 @@ class _LongJobs:
             elif cancelled := self._running.get(frame.header["id"]):
                 cancelled.stop()
 
-    def _report(self, key: int, done: float, total: float) -> None:
+    def _report(self, key: int, done: float, total: float, cost: Cost) -> None:
         sizes = self._handler.take_batch_sizes()
-        self._front.send("progress", {"id": key, "done": done, "total": total, "batch_sizes": sizes})
+        self._front.send(
+            "progress", {"id": key, "done": done, "total": total, "cost": tuple(cost), "batch_sizes": sizes}
+        )
 
     def _finish(self, key: int, outcome: Future[Reply]) -> None:
         del self._running[key]
@@ -140,6 +145,7 @@ def _serve(front: _Front) -> None:
     front.send("ready", handler.describe())
     if start["heavy"]:
         _lower_priority()
+        sys.setswitchinterval(_SWITCH_SECONDS)
         _LongJobs(front, handler).serve(min(start["silent_seconds"] / 4, 1))
     _serve_batches(front, handler)
 

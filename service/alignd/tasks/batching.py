@@ -8,21 +8,19 @@ from typing import Any, Generic, Protocol, TypeVar
 import orjson
 
 from alignd.background import raise_if_stopped
+from alignd.cost import QUICK_CELLS, Cost
 from alignd.device import is_gpu_fault
-from alignd.errors import AligndError, TooLarge, check_limit, internal_error
-from alignd.inputs import OnProgress
+from alignd.errors import AligndError, NoSpace, TooLarge, check_limit, internal_error, is_disk_full
 from alignd.logs import where
-from alignd.pool.work import Defer, Reply, Work, WorkerFault
+from alignd.pool.work import Defer, Reply, Report, Work, WorkerFault
 from alignd.schemas.base import validate
 from alignd.schemas.service import AnyBatch, Limits
 from alignd_ops.native import is_out_of_memory
 
 _log = logging.getLogger("alignd.worker")
 
-# Some tens of milliseconds: the most that a request may take on the quick lane, and one slice of a heavy batch.
-QUICK_CELLS = 10**8
 _ITEMS_PER_SLICE = 256
-CELLS_PER_REPLY_VALUE = 100
+_BYTES_PER_REPLY_VALUE = 40
 
 Outcome = dict[str, Any] | AligndError
 
@@ -56,7 +54,7 @@ class _Request(Generic[P]):
         check_limit(len(self._documents), limits.max_batch_items, "too_many_items", "items", "items")
         self.outcomes: list[Outcome | None] = [None] * len(self._documents)
         self.prepared: dict[int, P] = {}
-        self.cells = self._values = 0
+        self.cells = self.values = 0
         self.batch_size = 1
 
     def prepare(self) -> Iterator[int]:
@@ -72,8 +70,8 @@ class _Request(Generic[P]):
             else:
                 self.prepared[index] = item
                 self.cells += item.cells
-                self._values += values
-                self._check(self.cells, self._values)
+                self.values += values
+                self._check(self.cells, self.values)
             yield self.cells
 
     def _check(self, cells: int, values: int) -> None:
@@ -101,14 +99,15 @@ def run_together(job: BatchJob[P], batch: Sequence[Work], limits: Limits) -> lis
     return [request.reply() if isinstance(request, _Request) else request for request in admitted]
 
 
-def run_in_slices(job: BatchJob[P], work: Work, limits: Limits, progress: OnProgress) -> Reply:
+def run_in_slices(job: BatchJob[P], work: Work, limits: Limits, report: Report) -> Reply:
     """Runs one long request, which can be stopped between slices of its items."""
     request = _Request(job, work, limits)
     for _ in request.prepare():
         raise_if_stopped()
+    cost = Cost(request.cells, _BYTES_PER_REPLY_VALUE * request.values)
     for indices in _slices(request.prepared):
         raise_if_stopped()
-        progress(indices[0], len(request.outcomes))
+        report(indices[0], len(request.outcomes), cost)
         outcomes = _compute(job, [request.prepared.pop(index) for index in indices])
         for index, outcome in zip(indices, outcomes, strict=True):
             request.outcomes[index] = outcome
@@ -118,7 +117,7 @@ def run_in_slices(job: BatchJob[P], work: Work, limits: Limits, progress: OnProg
 def _admit(job: BatchJob[P], work: Work, limits: Limits) -> _Request[P] | Reply | Defer:
     try:
         request = _Request(job, work, limits)
-        return next((Defer(cells) for cells in request.prepare() if cells > QUICK_CELLS), request)
+        return next((Defer(Cost(cells)) for cells in request.prepare() if cells > QUICK_CELLS), request)
     except Exception as error:
         return Reply.of_error(as_error(error))
 
@@ -142,6 +141,7 @@ def _compute(job: BatchJob[P], items: Sequence[P]) -> list[Outcome]:
     try:
         return list(job.compute(items))
     except Exception as error:
+        raise_if_stopped()
         if len(items) == 1 or is_gpu_fault(error):
             return [as_error(error)]
     half = len(items) // 2
@@ -155,6 +155,8 @@ def as_error(error: Exception) -> AligndError:
         raise WorkerFault(str(error)) from error
     if isinstance(error, MemoryError) or is_out_of_memory(error) or "can't allocate memory" in str(error):
         return TooLarge("out_of_memory", "this request needs more memory than the worker can get")
+    if is_disk_full(error):
+        return NoSpace("no_space", "the server has no room for the request's temporary files")
     _log.error("a request failed: %s", where(error))
     return internal_error()
 

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from alignd.background import raise_if_stopped, stop_flag
+from alignd.cost import CELLS_PER_REPLY_VALUE
 from alignd.device import Device
 from alignd.errors import Invalid
 from alignd.schemas.base import validate
@@ -13,7 +14,7 @@ from alignd.schemas.decode import DecodeRequest
 from alignd.schemas.service import Limits
 from alignd.speech.search.paths import EXACT_CELLS, Target, find_paths
 from alignd.tasks.align import describe_tokens
-from alignd.tasks.batching import CELLS_PER_REPLY_VALUE, BatchJob, Outcome, check_memory
+from alignd.tasks.batching import BatchJob, Outcome, check_memory
 from alignd.tasks.emissions import Source, overflow, read_request, read_source
 from alignd_ops import ragged
 from alignd_ops.decode import Hypothesis, ctc_beam_decode, ctc_greedy_decode

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from alignd.cost import CELLS_PER_REPLY_VALUE
 from alignd.errors import Unreadable, check_limit
 from alignd.formats.json_text import bounded, read_json
 from alignd.formats.multipart import is_form
@@ -14,7 +15,7 @@ from alignd.pool.work import Work
 from alignd.schemas.base import validate
 from alignd.schemas.edit_distance import EditDistanceRequest
 from alignd.schemas.service import Limits
-from alignd.tasks.batching import CELLS_PER_REPLY_VALUE, BatchJob, Outcome
+from alignd.tasks.batching import BatchJob, Outcome
 from alignd_ops import edit_distance, edit_rows
 
 _CELLS_PER_SYMBOL = 200

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from alignd.cost import CELLS_PER_REPLY_VALUE
 from alignd.device import Device
 from alignd.errors import Invalid
 from alignd.formats.automaton import Automaton, read_automaton
 from alignd.schemas.base import validate
 from alignd.schemas.graph import GraphRequest, GraphScoreRequest
 from alignd.schemas.service import Limits
-from alignd.tasks.batching import CELLS_PER_REPLY_VALUE, BatchJob, Outcome, check_memory
+from alignd.tasks.batching import BatchJob, Outcome, check_memory
 from alignd.tasks.emissions import Emissions, read_matrix, read_request
 from alignd_ops import automata, ragged
 

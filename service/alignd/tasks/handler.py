@@ -7,18 +7,18 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
-from alignd.background import Task
+from alignd.background import Task, note_long, raise_if_stopped
+from alignd.cost import MOST_HEAVY_JOBS, SHORT, Cost
 from alignd.device import Device, open_device, use_threads
-from alignd.inputs import OnProgress
-from alignd.pool.work import MOST_HEAVY_JOBS, Defer, Reply, Work
+from alignd.pool.work import AUDIO_JOBS, Defer, Reply, Report, Work
 from alignd.schemas.service import Limits
 from alignd.settings import Settings
 from alignd.tasks import align, decode, edit_distance, graph, score, wer, wer_compare, wer_files, wer_speakers
 from alignd.tasks.batching import BatchJob, as_error, run_in_slices, run_together
 from alignd.tasks.warm_up import check_known_answers
 
-# Jobs that are not audio gain nothing from company, and each may take gigabytes.
-_MOST_OTHER_JOBS = 8
+# Jobs that are not audio gain nothing from company. Long and medium ones cannot take all of these threads.
+_MOST_OTHER_JOBS = 24
 _HOST_JOBS: dict[str, BatchJob[Any]] = {
     "edit-distance": edit_distance.JOB,
     "wer": wer.JOB,
@@ -76,13 +76,21 @@ class HeavyHandler(QuickHandler):
         models = self.aligner.models
         return {**super().describe(), "models": models.describe(), "phone_model": models.describe_phone_model()}
 
-    def start(self, work: Work, progress: OnProgress) -> Task[Reply]:
+    def start(self, work: Work, report: Report) -> Task[Reply]:
         from alignd.tasks import audio
 
-        if work.job in ("align/audio", "forced-alignment"):
-            return Task(self._audio_threads, partial(_reply_of, audio.run, work, self.aligner, progress))
+        def noting(done: float, total: float, cost: Cost) -> None:
+            if cost.kind != SHORT:
+                note_long()
+            report(done, total, cost)
+
+        def hearing(done: float, total: float) -> None:
+            noting(done, total, Cost.of_audio(total))
+
+        if work.job in AUDIO_JOBS:
+            return Task(self._audio_threads, partial(_reply_of, audio.run, work, self.aligner, hearing), work.owner)
         job = self._jobs[work.job.removesuffix("/batch")]
-        return Task(self._other_threads, partial(_reply_of, run_in_slices, job, work, self._limits, progress))
+        return Task(self._other_threads, partial(_reply_of, run_in_slices, job, work, self._limits, noting), work.owner)
 
     def take_batch_sizes(self) -> list[int]:
         with self._taking:
@@ -91,7 +99,11 @@ class HeavyHandler(QuickHandler):
 
 def _reply_of(run: Callable[..., Reply], *arguments: Any) -> Reply:
     try:
-        return run(*arguments)
+        try:
+            return run(*arguments)
+        except RuntimeError:  # as an op raises when it is stopped
+            raise_if_stopped()
+            raise
     except Exception as error:
         return Reply.of_error(as_error(error))
 

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from alignd.cost import CELLS_PER_REPLY_VALUE
 from alignd.device import Device
 from alignd.errors import Invalid, check_limit
 from alignd.schemas.base import validate
 from alignd.schemas.score import ScoreRequest
 from alignd.schemas.service import Limits
-from alignd.tasks.batching import CELLS_PER_REPLY_VALUE, BatchJob, Outcome, check_memory
+from alignd.tasks.batching import BatchJob, Outcome, check_memory
 from alignd.tasks.emissions import Source, check_one_of, read_request, read_source
 from alignd_ops import ctc_occupancies, ragged
 

@@ -8,7 +8,7 @@ from alignd.schemas.base import validate
 from alignd.schemas.service import Limits
 from alignd.schemas.wer import Options, WerRequest
 from alignd.scoring.bootstrap import bootstrap_cells
-from alignd.scoring.cost import pair_cells
+from alignd.scoring.cost import check_tokens, pair_cells
 from alignd.scoring.pairing import Pairs, Side, groups_of, pair_up
 from alignd.scoring.scorer import check_method, score, settings
 from alignd.scoring.tally import StepBudget, Tally, needs_steps
@@ -16,6 +16,7 @@ from alignd.tasks.batching import BatchJob, Outcome
 from alignd.tasks.wer_common import Json, loading_cells, read_body, refuse_repeats, slices
 
 _CELLS_PER_LISTED_UTTERANCE = 5000
+_VALUES_PER_ENTRY = 7
 
 
 class PreparedWer(NamedTuple):
@@ -88,4 +89,13 @@ def _result(item: PreparedWer, tally: Tally) -> Json:
     return {**tally.totals(), "settings": settings(item.options)}
 
 
-JOB = BatchJob(read_body, prepare, compute)
+def _reply_values(item: PreparedWer) -> int:
+    """An alignment has a step for each token of its longer text, at least."""
+    if not (include := item.options.include):
+        return 0
+    texts = zip(item.pairs.references, item.pairs.hypotheses, strict=True) if "alignment" in include else ()
+    steps = sum(max(check_tokens(text, item.options.unit, item.limits, "include") for text in pair) for pair in texts)
+    return _VALUES_PER_ENTRY * (steps + len(item.pair_cells))
+
+
+JOB = BatchJob(read_body, prepare, compute, _reply_values)

@@ -7,6 +7,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from alignd.background import raise_if_stopped
+from alignd.cost import QUICK_CELLS
 from alignd.errors import Invalid, Unreadable, quoted
 from alignd.formats.json_text import RepeatedKeys, bounded, read_json
 from alignd.formats.multipart import Form, is_form, read_form
@@ -16,7 +17,7 @@ from alignd.schemas.base import R, validate
 from alignd.schemas.service import Limits
 from alignd.schemas.wer import Method
 from alignd.scoring import whisper
-from alignd.tasks.batching import QUICK_CELLS, BatchJob
+from alignd.tasks.batching import BatchJob
 
 Json = dict[str, Any]
 

@@ -1,0 +1,1 @@
+"""Requests that are stored, and so outlive their connection and their server."""

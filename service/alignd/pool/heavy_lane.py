@@ -1,0 +1,136 @@
+"""The lane of audio and other long work. A worker runs many jobs at once, in places by kind, as memory allows."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from alignd.cost import PLACES, SPARE_PLACES, Cost
+from alignd.errors import TooLarge
+from alignd.pool.lane import Lane
+from alignd.pool.memory import Memory
+from alignd.pool.meters import Meters
+from alignd.pool.slot import Slot, WorkerSpec
+from alignd.pool.ticket import Ticket
+from alignd.pool.work import Reply
+
+_MEMORY_ROUND_SECONDS = 0.05
+# A stopped job frees its memory within this time. A worker that still holds too much then is replaced.
+_FREEING_SECONDS = 2.0
+
+
+class _Places:
+    """Those of one worker."""
+
+    def __init__(self, held: Iterable[Ticket]) -> None:
+        self._by_kind, self._by_owner = Counter[int](), Counter[tuple[int, str]]()
+        for ticket in held:
+            self.take(ticket)
+
+    def has_one_for(self, ticket: Ticket) -> bool:
+        kind = ticket.cost.kind
+        may_take_spare = self._by_owner[kind, ticket.work.owner] < SPARE_PLACES[kind]
+        return self._by_kind[kind] < PLACES[kind] + SPARE_PLACES[kind] * may_take_spare
+
+    def take(self, ticket: Ticket) -> None:
+        self._by_kind[ticket.cost.kind] += 1
+        self._by_owner[ticket.cost.kind, ticket.work.owner] += 1
+
+
+class HeavyLane(Lane):
+    def __init__(self, specs: Sequence[WorkerSpec], meters: Meters, memory: Memory) -> None:
+        super().__init__("heavy", specs, meters)
+        self._memory = memory
+        self._idle_room = 0.0  # the most that there has been with every worker warm
+        self._short_since: float | None = None
+        self._guard = asyncio.create_task(self._guard_memory()) if memory.limit else None
+
+    def close(self) -> None:
+        if self._guard:
+            self._guard.cancel()
+
+    def _dispatch(self, waiting: int) -> None:
+        free = sorted((slot for slot in self.slots if slot.state == "ready"), key=lambda slot: len(slot.running))
+        # A worker that has lost its GPU would be slower at its share than the others are at everything.
+        free = [slot for slot in free if slot.description.get("device") != "cpu"] or free
+        for index, slot in enumerate(free):
+            if taken := self._take_jobs(slot, -(-waiting // (len(free) - index))):
+                waiting -= len(taken)
+                slot.run(taken)
+
+    def _take_jobs(self, slot: Slot, share: int) -> list[Ticket]:
+        held, places, room = list(slot.running.values()), _Places(slot.running.values()), self._room()
+        most, is_idle = min([len(held) + share, *(ticket.company for ticket in held)]), not self._running()
+        for ticket in (ticket for queue in self._in_turn() for ticket in queue):
+            if len(held) >= min(most, ticket.company):
+                break
+            if places.has_one_for(ticket) and (ticket.cost.memory <= room or (is_idle and not held)):
+                places.take(ticket)
+                held.append(ticket)
+                most, room = min(most, ticket.company), room - ticket.cost.memory
+        for ticket in (taken := held[len(slot.running) :]):
+            self._queue_of(ticket).remove(ticket)
+        return taken
+
+    def submit(self, ticket: Ticket) -> None:
+        if not self._refuse_if_too_large(ticket):
+            super().submit(ticket)
+
+    def on_cost(self, slot: Slot, ticket: Ticket, cost: Cost) -> None:
+        """A job that turns out longer than its size suggested goes back to wait, unless its kind has a place."""
+        guess, ticket.cost = ticket.cost, cost
+        if self._refuse_if_too_large(ticket):
+            slot.cancel(ticket)
+        elif cost.kind > guess.kind or cost.memory > guess.memory:
+            others = _Places(other for other in slot.running.values() if other is not ticket and not other.is_recalled)
+            lacks_memory = self._room() < 0 and len(self._running()) > 1
+            if lacks_memory or (cost.kind > guess.kind and not others.has_one_for(ticket)):
+                slot.recall(ticket)
+
+    def on_return(self, ticket: Ticket) -> None:
+        self._queue_of(ticket).appendleft(ticket)
+
+    def _room(self) -> float:
+        """The memory that is free, and not promised to a job which has yet to take it."""
+        if not self._memory.limit:
+            return float("inf")
+        room = self._memory.room()
+        return min(room, max(self._idle_room, room) - sum(ticket.cost.memory for ticket in self._running()))
+
+    def _refuse_if_too_large(self, ticket: Ticket) -> bool:
+        if not self._memory.limit or ticket.cost.memory <= (room := max(self._idle_room, self._memory.room(), 0)):
+            return False
+        needs = f"this request needs about {ticket.cost.memory >> 20:,} MiB of memory"
+        ticket.answer(
+            Reply.of_error(TooLarge("out_of_memory", f"{needs}, and the server has {int(room) >> 20:,} for work"))
+        )
+        return True
+
+    async def _guard_memory(self) -> None:
+        """Estimates can be wrong. When memory runs out, the costliest job waits for the others, or alone is refused."""
+        while True:
+            await asyncio.sleep(_MEMORY_ROUND_SECONDS)
+            room, now = self._memory.room(), time.monotonic()
+            if all(slot.state == "ready" for slot in self.slots):
+                self._idle_room = max(self._idle_room, room)
+            held = [(ticket, slot) for slot in self.slots for ticket in slot.running.values()]
+            if room >= 0 or not held:
+                self._short_since = None
+                self.on_room()
+            elif stopping := [slot for ticket, slot in held if ticket.is_recalled or ticket.reply.done()]:
+                self._short_since = self._short_since or now
+                if now - self._short_since > _FREEING_SECONDS:
+                    stopping[0].kill()
+                    self._short_since = None
+            else:
+                self._stop_for_memory(*max(held, key=lambda each: each[0].cost), is_alone=len(held) == 1)
+
+    def _stop_for_memory(self, ticket: Ticket, slot: Slot, is_alone: bool) -> None:
+        if is_alone:
+            ticket.answer(
+                Reply.of_error(TooLarge("out_of_memory", "this request needs more memory than the server has"))
+            )
+            slot.cancel(ticket)
+        else:  # it now counts as needing all there is, and so waits until it is alone
+            ticket.cost = ticket.cost._replace(memory=int(self._idle_room))
+            slot.recall(ticket)
