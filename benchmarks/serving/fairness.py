@@ -65,9 +65,8 @@ def latency(server: Server, effort: str, flood: httpx.Request | None) -> tuple[f
 
 
 def main() -> None:
-    print(
-        "| flood | clips' effort | 99th percentile | three times idle, plus 1 s | the flood stops in |\n|---|---|--:|--:|--:|"
-    )
+    print("| flood | clips' effort | 99th percentile | three times idle, plus 1 s | the flood stops in |")
+    print("|---|---|--:|--:|--:|")
     with Server("--api-key", "flood", "--api-key", "clips") as server:
         server.http.headers["authorization"] = "Bearer clips"
         idle = {effort: latency(server, effort, None)[0] for effort in ("auto", "thorough")}

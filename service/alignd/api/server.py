@@ -28,6 +28,7 @@ _BACKLOG = 2048
 # Longer than proxies keep an idle connection, so that it is they who close it.
 _KEEP_ALIVE_SECONDS = 75
 _STORE_SECONDS = 5
+_OBJECTS_PER_COLLECTION = 20_000  # more than the requests under way hold, which die by themselves
 _background: set["asyncio.Future[None]"] = set()
 
 
@@ -83,6 +84,7 @@ async def _run(settings: Settings, listener: socket.socket) -> None:
         server.capture_signals = contextlib.nullcontext  # type: ignore[method-assign, assignment]
         drainer = asyncio.create_task(_drain_on_signal(server, pool, app))
         gc.freeze()
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
 
         host, port = listener.getsockname()[:2]
         url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -19,7 +19,7 @@ class Lane(ABC):
     def __init__(self, name: str, specs: Sequence[WorkerSpec], meters: Meters) -> None:
         self._queues: dict[str, deque[Ticket]] = {}
         self._usage = Usage()
-        self._dispatch_due = False
+        self._dispatch_due = self._has_started = False
         self._meters, self._restarts = meters, meters.restarts.labels(name)
         self.slots = [Slot(spec, self) for spec in specs]
         meters.ready.labels(name).set_function(lambda: sum(slot.state == "ready" for slot in self.slots))
@@ -51,7 +51,8 @@ class Lane(ABC):
     @property
     def has_started(self) -> bool:
         """Whether a worker has ever been ready. From then on, work waits for a replacement."""
-        return any(slot.description for slot in self.slots)
+        self._has_started = self._has_started or any(slot.description for slot in self.slots)
+        return self._has_started
 
     def submit(self, ticket: Ticket) -> None:
         self._queue_of(ticket).append(ticket)

@@ -2,8 +2,6 @@
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
-SECONDS = (0.0005, 0.002, 0.01, 0.05, 0.25, 1, 5, 25, 120, 600, 3600)
-
 
 class Meters:
     def __init__(self) -> None:

@@ -34,6 +34,14 @@ def pair_cells(pairs: Pairs, method: Method, with_steps: bool, limits: Limits) -
     return [int(_PER_PAIR + a + b + n * m * weight) for a, n, b, m in zip(*reference, *hypothesis, strict=True)]
 
 
+def short_pair_cells(reference: str, hypothesis: str, limits: Limits) -> int | None:
+    """The cost of a pair under the default method, if both texts are too short to be past any limit."""
+    said, heard = len(reference), len(hypothesis)
+    if max(said, heard) > min(_SHORT_TEXT, limits.max_tokens // 3):
+        return None
+    return _PER_PAIR + _PER_CHARACTER["none"] * (said + heard) + said * heard // 32
+
+
 def search_weight(method: Method) -> float:
     """The cost of one cell of the search."""
     if method.markup:

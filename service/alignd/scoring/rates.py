@@ -29,18 +29,25 @@ def counts(hits: int, substitutions: int, deletions: int, insertions: int) -> di
 
 def totals(utterances: Counts) -> dict[str, Any]:
     """Each utterance is its hits, substitutions, deletions and insertions."""
-    hits, substitutions, deletions, insertions = utterances.sum(0).tolist()
+    return _figures(utterances.sum(0).tolist(), int(np.count_nonzero(utterances[:, 1:].any(1))), len(utterances))
+
+
+def totals_of_one(utterance: list[int]) -> dict[str, Any]:
+    return _figures(utterance, any(utterance[1:]), 1)
+
+
+def _figures(sums: list[int], wrong: int, utterances: int) -> dict[str, Any]:
+    hits, substitutions, deletions, insertions = sums
     errors = substitutions + deletions + insertions
     lengths = (hits + substitutions + deletions) * (hits + substitutions + insertions)
     # Two empty texts agree fully, as in jiwer.
     preserved, possible = (hits * hits, lengths) if lengths else (int(not errors), 1)
-    wrong = int(np.count_nonzero(utterances[:, 1:].any(1)))
     return {
         **counts(hits, substitutions, deletions, insertions),
         "mer": errors / (hits + errors) if errors else 0.0,
         "wil": (possible - preserved) / possible,
         "wip": preserved / possible,
-        "sentence_error_rate": wrong / len(utterances) if len(utterances) else None,
+        "sentence_error_rate": wrong / utterances if utterances else None,
     }
 
 

@@ -7,16 +7,19 @@ from alignd.errors import Invalid, check_limit
 from alignd.schemas.base import validate
 from alignd.schemas.service import Limits
 from alignd.schemas.wer import Options, WerRequest
+from alignd.scoring import rates
 from alignd.scoring.bootstrap import bootstrap_cells
-from alignd.scoring.cost import check_tokens, pair_cells
+from alignd.scoring.cost import check_tokens, pair_cells, short_pair_cells
 from alignd.scoring.pairing import Pairs, Side, groups_of, pair_up
 from alignd.scoring.scorer import check_method, score, settings
 from alignd.scoring.tally import StepBudget, Tally, needs_steps
 from alignd.tasks.batching import BatchJob, Outcome
 from alignd.tasks.wer_common import Json, loading_cells, read_body, refuse_repeats, slices
+from alignd_ops import error_counts
 
 _CELLS_PER_LISTED_UTTERANCE = 5000
 _VALUES_PER_ENTRY = 7
+_DEFAULTS = settings(Options())
 
 
 class PreparedWer(NamedTuple):
@@ -89,13 +92,39 @@ def _result(item: PreparedWer, tally: Tally) -> Json:
     return {**tally.totals(), "settings": settings(item.options)}
 
 
-def _reply_values(item: PreparedWer) -> int:
+def _reply_values(item: "PreparedWer | _ShortPair") -> int:
     """An alignment has a step for each token of its longer text, at least."""
-    if not (include := item.options.include):
+    if isinstance(item, _ShortPair) or not (include := item.options.include):
         return 0
     texts = zip(item.pairs.references, item.pairs.hypotheses, strict=True) if "alignment" in include else ()
     steps = sum(max(check_tokens(text, item.options.unit, item.limits, "include") for text in pair) for pair in texts)
     return _VALUES_PER_ENTRY * (steps + len(item.pair_cells))
 
 
-JOB = BatchJob(read_body, prepare, compute, _reply_values)
+class _ShortPair(NamedTuple):
+    """Two short strings and no options. Planning such a request would take far longer than scoring it."""
+
+    reference: str
+    hypothesis: str
+    cells: int
+
+
+def _prepare_any(document: Any, limits: Limits) -> PreparedWer | _ShortPair:
+    if type(document) is dict and len(document) == 2:
+        said, heard = document.get("reference"), document.get("hypothesis")
+        if type(said) is type(heard) is str and (cells := short_pair_cells(said, heard, limits)):
+            return _ShortPair(said, heard, cells)
+    return prepare(document, limits)
+
+
+def _compute_any(items: Sequence[PreparedWer | _ShortPair]) -> list[Outcome]:
+    short = [item for item in items if isinstance(item, _ShortPair)]
+    rows = iter(error_counts([i.reference for i in short], [i.hypothesis for i in short]).tolist() if short else ())
+    others = iter(compute([item for item in items if isinstance(item, PreparedWer)]))
+    return [
+        {**rates.totals_of_one(next(rows)), "settings": _DEFAULTS} if isinstance(item, _ShortPair) else next(others)
+        for item in items
+    ]
+
+
+JOB = BatchJob(read_body, _prepare_any, _compute_any, _reply_values)
