@@ -16,7 +16,7 @@ x-server: &server
   networks:
     default:
       aliases: [alignd]
-  volumes: ["models:/models/volume"]
+  volumes: ["models:/models/volume", "state:/state"]
   read_only: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
@@ -65,4 +65,5 @@ services:
 
 volumes:
   models:
+  state:
   prometheus:

@@ -22,7 +22,9 @@ SHELL ["/bin/bash", "-o", "allexport", "-c"]
 ENV BASH_ENV=/run/secrets/env PIP_NO_CACHE_DIR=1
 WORKDIR /src
 COPY pyproject.toml constraints.txt docker/requirements.py ./
-RUN python requirements.py > requirements.txt && python requirements.py cuda > nvcc.txt
+RUN python requirements.py > requirements.txt \
+ && for extra in languages shared; do python requirements.py $extra; done >> requirements.txt \
+ && python requirements.py cuda > nvcc.txt
 
 
 FROM toolchain AS model
@@ -71,19 +73,21 @@ RUN python -m alignd build --isa all --cuda && rm -r "$ALIGND_CACHE_DIR/objects"
 FROM python AS service
 ARG MODEL
 ARG MODEL_IN
-RUN useradd --uid 10001 --user-group --no-create-home --home-dir /tmp --shell /usr/sbin/nologin alignd
+RUN useradd --uid 10001 --user-group --no-create-home --home-dir /tmp --shell /usr/sbin/nologin alignd \
+ && install -d -o 10001 -g 10001 /state
 COPY --from=model /models /models
 COPY --chmod=644 docker/healthcheck.py /opt/
 ENV ALIGND_HOST=0.0.0.0 \
     ALIGND_MODEL=${MODEL} \
     ALIGND_CACHE_DIR=/opt/kernels \
     ALIGND_COMPILE=false \
+    ALIGND_STATE_DIR=/state \
     HF_HOME=/models/${MODEL_IN} \
     HOME=/tmp
 USER 10001:10001
 WORKDIR /tmp
-# Uploads wait here. Nothing else is written, so the root file system can be read-only.
-VOLUME /tmp
+# Uploads wait in the first, and jobs in the second. Nothing else is written, so the root file system can be read-only.
+VOLUME /tmp /state
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=5s --start-period=10m CMD ["python", "-I", "-S", "/opt/healthcheck.py"]
 ENTRYPOINT ["tini", "--", "alignd"]

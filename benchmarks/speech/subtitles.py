@@ -3,7 +3,7 @@
 The labelled sentences (see `accuracy`) are joined into ten minutes, with a cue for each. The cues are shifted by up to
 60 s, stretched by 25/23.976 and given a cut. A fifth lose a third of their words, and a tenth have most of theirs
 replaced. In the loose files, each cue's start and end is also off by up to 0.2 s. ffsubsync comes from `make bench`'s
-environment.
+environment, and runs in its piecewise mode.
 """
 
 import argparse
@@ -55,7 +55,7 @@ def ffsubsync(audio: bytes, text: str) -> str:
         Path(folder, "audio.wav").write_bytes(audio)
         Path(folder, "in.srt").write_text(text)
         command = [ROOT / ".venv-bench/bin/ffsubsync", "audio.wav", "-i", "in.srt", "-o", "out.srt"]
-        subprocess.run([*command, "--max-offset-seconds", "120"], cwd=folder, check=True, capture_output=True)
+        subprocess.run([*command, "--max-offset-seconds", "120", "--split-penalty"], cwd=folder, check=True, capture_output=True)
         return Path(folder, "out.srt").read_text()
 
 

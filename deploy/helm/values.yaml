@@ -27,6 +27,13 @@ apiKey:
   # Its entries that hold a key; list two while you rotate. Prometheus uses the first.
   entries: [key]
 
+# Stored jobs, which any pod may take. With no secret they are switched off, since a pod's own would be lost with it.
+jobs:
+  # A Secret of yours, whose entries become variables: ALIGND_JOBS_DATABASE, and the bucket's AWS_ACCESS_KEY_ID and so on.
+  secret: ""
+  # Such as s3://speech/jobs.
+  storage: ""
+
 # Settings and other variables, such as ALIGND_MODEL or ALIGND_MAX_AUDIO_SECONDS.
 env:
   ALIGND_LOG_FORMAT: json
@@ -79,7 +86,7 @@ ingress:
   allowWithoutKey: false
   # These two become annotations for ingress-nginx. Give another controller its own under `annotations`.
   maxBodySize: 2g
-  # Unless it streams its progress, a job is silent until it is done.
+  # Unless it streams its progress, a request is silent until it is done.
   timeoutSeconds: 43200
   annotations: {}
 
@@ -104,6 +111,8 @@ autoscaling:
     heavy: 200000000000
     # 3 MB of request bodies.
     quick: 50000000
+  # With stored jobs: how many, waiting or running, call for one pod.
+  jobsPerPod: 8
   scaleDownAfterSeconds: 600
 
 # With a source, an Indexed Job runs `alignd corpus --shard` in pods that have workers of their own.

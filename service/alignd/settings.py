@@ -40,6 +40,7 @@ class Settings(BaseSettings, Limits):
     stuck_seconds: PositiveFloat = 15
     heavy_stuck_seconds: PositiveFloat = 300
     max_memory_bytes: PositiveInt | None = None
+    jobs: bool = True
     state_dir: Path = Field(default_factory=_state_dir)
     jobs_database: SecretStr | None = Field(None, exclude=True)
     jobs_storage: str | None = None

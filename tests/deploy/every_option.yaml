@@ -5,6 +5,7 @@ gpus: 2
 runtimeClassName: nvidia
 apiKey: { secret: keys, entries: [new, old] }
 env: { ALIGND_MAX_UPLOAD_BYTES: 4294967296, ALIGND_ACCESS_LOG: false, ALIGND_STALL_SECONDS: 44.5 }
+jobs: { secret: store, storage: "s3://speech/jobs" }
 envFrom: [{ secretRef: { name: hub } }]
 modelVolume: { emptyDir: {} }
 disruptionBudget: { maxUnavailable: 25% }

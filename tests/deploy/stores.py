@@ -2,7 +2,6 @@
 
 import contextlib
 import glob
-import json
 import os
 import shutil
 import socket
@@ -52,46 +51,30 @@ class Postgres:
 
 @contextlib.contextmanager
 def bucket(folder):
-    """Gives the variables with which a server reaches it."""
+    """Gives the variables with which a server reaches it. As with Compose, its first file makes the bucket."""
     names = [f"-{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
     ports = dict(zip(names, free_ports(len(names)), strict=True))
-    identity = {"name": "alignd", "credentials": [{"accessKey": "access", "secretKey": "secret"}], "actions": ["Admin"]}
-    (folder / "s3.json").write_text(json.dumps({"identities": [identity]}))
-    command = [
-        find("weed"),
-        "server",
-        "-ip=127.0.0.1",
-        "-ip.bind=127.0.0.1",
-        f"-dir={folder}",
-        "-master.telemetry=false",
-    ]
-    command += [
-        "-s3",
-        f"-s3.config={folder}/s3.json",
-        "-s3.port.iceberg=0",
-        "-master.volumeSizeLimitMB=64",
-        "-volume.max=20",
-    ]
+    keys = {"AWS_ACCESS_KEY_ID": "access", "AWS_SECRET_ACCESS_KEY": "secret"}
+    command = [find("weed"), "server", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", f"-dir={folder}", "-master.telemetry=false"]
+    command += ["-s3", "-s3.port.iceberg=0", "-master.volumeSizeLimitMB=64", "-volume.max=20"]
     command += [f"{name}={port}" for name, port in ports.items()]
 
     def is_ready():
         assert weed.poll() is None, (folder / "log").read_text()[-3000:]
         with contextlib.suppress(httpx.TransportError), httpx.Client(trust_env=False) as http:
             made = http.post(
-                f"http://127.0.0.1:{ports['-filer.port']}/buckets/speech/first", files={"file": bytes(9000)}
+                f"http://127.0.0.1:{ports['-filer.port']}/first", files={"file": bytes(9000)}
             )
             return made.is_success and http.get(f"http://127.0.0.1:{ports['-s3.port']}/healthz").is_success
         return False
 
-    with (folder / "log").open("w") as log, subprocess.Popen(command, cwd=folder, stdout=log, stderr=log) as weed:
+    with (folder / "log").open("w") as log, subprocess.Popen(command, cwd=folder, env=os.environ | keys, stdout=log, stderr=log) as weed:
         try:
             wait_for(is_ready, "the bucket")
             yield {
                 "ALIGND_JOBS_STORAGE": "s3://speech/jobs",
                 "AWS_ENDPOINT_URL": f"http://127.0.0.1:{ports['-s3.port']}",
-                "AWS_ACCESS_KEY_ID": "access",
-                "AWS_SECRET_ACCESS_KEY": "secret",
-                "AWS_REGION": "us-east-1",
+                **keys,
             }
         finally:
             weed.kill()

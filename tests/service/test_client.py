@@ -188,6 +188,17 @@ def test_retries_back_off_and_send_the_whole_file_again(pauses, tmp_path):
     assert all(b"the audio" in r.content and r.headers["authorization"] == "Bearer secret" for r in seen)
 
 
+def test_a_job_that_another_replica_does_not_know_is_sent_as_a_plain_request(pauses):
+    job = {"id": "a1", "route": "", "status": "queued", "progress": {"done": 0, "total": 1}, "created": 1}
+    client, seen = scripted(
+        httpx.Response(202, json=job | {"finished": None, "error": None}),
+        refused(404, "no_such_job"),
+        stream(("result", {"characters": [], "words": [], "loss": 0.5})),
+    )
+    assert client.forced_alignment(bytes(2 << 20), "a").loss == 0.5
+    assert [(each.method, "prefer" in each.headers) for each in seen] == [("POST", True), ("GET", False), ("POST", False)]
+
+
 @pytest.mark.parametrize(
     ("replies", "code"),
     [

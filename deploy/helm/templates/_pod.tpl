@@ -37,7 +37,11 @@ securityContext:
 {{- $resources = merge $resources (dict "limits" (dict .Values.gpuResource .Values.gpus)) }}
 {{- end }}
 resources: {{ toJson $resources }}
-{{- with .Values.envFrom }}
+{{- $sources := .Values.envFrom }}
+{{- if .Values.jobs.secret }}
+{{- $sources = append $sources (dict "secretRef" (dict "name" .Values.jobs.secret)) }}
+{{- end }}
+{{- with $sources }}
 envFrom: {{ toJson . }}
 {{- end }}
 volumeMounts:
@@ -49,6 +53,11 @@ volumeMounts:
 
 {{- define "alignd.env" -}}
 {{- $env := dict "ALIGND_DEVICE" (empty .Values.gpus | ternary "cpu" "cuda") }}
+{{- if .Values.jobs.secret }}
+{{- $_ := set $env "ALIGND_JOBS_STORAGE" (required "Set jobs.storage to go with jobs.secret." .Values.jobs.storage) }}
+{{- else }}
+{{- $_ := set $env "ALIGND_JOBS" "false" }}
+{{- end }}
 {{- if .Values.modelVolume }}
 {{- $_ := set $env "HF_HOME" "/models/volume" }}
 {{- end }}

@@ -34,4 +34,15 @@ spec:
             2
           ))
     {{- end }}
+    {{- if .Values.jobs.secret }}
+    # A stored job can go to any pod, and every pod reports the whole queue.
+    - type: prometheus
+      name: jobs
+      metricType: AverageValue
+      metadata:
+        serverAddress: {{ quote $scaling.prometheusUrl }}
+        ignoreNullValues: "false"
+        threshold: {{ quote $scaling.jobsPerPod }}
+        query: sum(max by (status) (alignd_jobs{{ printf "{%s}" (include "alignd.series" .) }}))
+    {{- end }}
 {{- end }}

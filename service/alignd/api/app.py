@@ -37,7 +37,7 @@ class App(NamedTuple):
     jobs: Jobs | None
 
 
-def create_app(pool: Pool, settings: Settings, stores_jobs: bool = True) -> App:
+def create_app(pool: Pool, settings: Settings) -> App:
     # This form serves the docs page's scripts itself, so the page works with no way out to the internet.
     app = FastAPIOffline(
         title="alignd",
@@ -49,7 +49,7 @@ def create_app(pool: Pool, settings: Settings, stores_jobs: bool = True) -> App:
     admission = Admission(settings.max_queue_requests, settings.max_queue_bytes, settings.one_keys_share)
     watch, meters = Watch(pool, settings.stall_seconds), RequestMeters(pool.meters.registry)
     observers = {route.job: Observer(meters, route.path, settings.access_log) for route in ROUTES}
-    jobs = Jobs(pool, settings, lambda route, *facts: observers[route].record(*facts)) if stores_jobs else None
+    jobs = Jobs(pool, settings, lambda route, *facts: observers[route].record(*facts)) if settings.jobs else None
     endpoints = {
         route.path: JobEndpoint(route, pool, admission, watch, observers[route.job], settings, jobs) for route in ROUTES
     }

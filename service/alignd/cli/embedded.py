@@ -57,7 +57,7 @@ async def _serve(
 ) -> None:
     pool = Pool([spec for spec in plan_workers(settings, _WORKER_ENTRY) if spec.heavy or not heavy_only])
     try:
-        app = create_app(pool, settings.model_copy(update={"api_key": []}), stores_jobs=False)  # only we reach it
+        app = create_app(pool, settings.model_copy(update={"api_key": [], "jobs": False}))  # only we reach it
         server = uvicorn.Server(
             uvicorn.Config(app.asgi, lifespan="off", ws="none", log_config=None, log_level="critical")
         )

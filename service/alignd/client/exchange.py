@@ -70,7 +70,8 @@ class Exchange(Generic[R]):
         except (httpx.RequestError, ApiError) as cause:
             error = cause if isinstance(cause, ApiError) else self._lost(cause)
             self._failures += 1
-            if self._job and not self._job.path and error.code in _NO_JOBS:
+            if self._job and error.code in (("no_such_job",) if self._job.path else _NO_JOBS):
+                # Replicas that share no store do not know each other's jobs. A plain request works with any.
                 self._job, self._failures = None, 0
             elif not _may_pass(error) or (self._failures > self._retries and not self._is_riding_out()):
                 raise error from None
