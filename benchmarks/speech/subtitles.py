@@ -55,7 +55,9 @@ def ffsubsync(audio: bytes, text: str) -> str:
         Path(folder, "audio.wav").write_bytes(audio)
         Path(folder, "in.srt").write_text(text)
         command = [ROOT / ".venv-bench/bin/ffsubsync", "audio.wav", "-i", "in.srt", "-o", "out.srt"]
-        subprocess.run([*command, "--max-offset-seconds", "120", "--split-penalty"], cwd=folder, check=True, capture_output=True)
+        subprocess.run(
+            [*command, "--max-offset-seconds", "120", "--split-penalty"], cwd=folder, check=True, capture_output=True
+        )
         return Path(folder, "out.srt").read_text()
 
 

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from alignd.client import AsyncClient, Client
-    from alignd.error_rates import wer
+    from alignd.error_rates import wer, wer_speakers, wer_speakers_files
     from alignd.errors import ApiError
     from alignd.schemas.service import FailedItem
     from alignd.speech.aligner import Aligner
 
 __version__ = "0.1.0"
-__all__ = ["Aligner", "ApiError", "AsyncClient", "Client", "FailedItem", "wer"]
+__all__ = ["Aligner", "ApiError", "AsyncClient", "Client", "FailedItem", "wer", "wer_speakers", "wer_speakers_files"]
 
 _MODULES = {
     "Aligner": "speech.aligner",
@@ -20,6 +20,8 @@ _MODULES = {
     "Client": "client",
     "FailedItem": "schemas.service",
     "wer": "error_rates",
+    "wer_speakers": "error_rates",
+    "wer_speakers_files": "error_rates",
 }
 
 

@@ -55,20 +55,28 @@ def bucket(folder):
     names = [f"-{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
     ports = dict(zip(names, free_ports(len(names)), strict=True))
     keys = {"AWS_ACCESS_KEY_ID": "access", "AWS_SECRET_ACCESS_KEY": "secret"}
-    command = [find("weed"), "server", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", f"-dir={folder}", "-master.telemetry=false"]
+    command = [
+        find("weed"),
+        "server",
+        "-ip=127.0.0.1",
+        "-ip.bind=127.0.0.1",
+        f"-dir={folder}",
+        "-master.telemetry=false",
+    ]
     command += ["-s3", "-s3.port.iceberg=0", "-master.volumeSizeLimitMB=64", "-volume.max=20"]
     command += [f"{name}={port}" for name, port in ports.items()]
 
     def is_ready():
         assert weed.poll() is None, (folder / "log").read_text()[-3000:]
         with contextlib.suppress(httpx.TransportError), httpx.Client(trust_env=False) as http:
-            made = http.post(
-                f"http://127.0.0.1:{ports['-filer.port']}/first", files={"file": bytes(9000)}
-            )
+            made = http.post(f"http://127.0.0.1:{ports['-filer.port']}/first", files={"file": bytes(9000)})
             return made.is_success and http.get(f"http://127.0.0.1:{ports['-s3.port']}/healthz").is_success
         return False
 
-    with (folder / "log").open("w") as log, subprocess.Popen(command, cwd=folder, env=os.environ | keys, stdout=log, stderr=log) as weed:
+    with (
+        (folder / "log").open("w") as log,
+        subprocess.Popen(command, cwd=folder, env=os.environ | keys, stdout=log, stderr=log) as weed,
+    ):
         try:
             wait_for(is_ready, "the bucket")
             yield {

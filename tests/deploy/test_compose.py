@@ -57,7 +57,9 @@ def test_the_shared_set_up_gives_two_servers_one_database_and_bucket(folder):
     env, (port,) = found["cpu"]["environment"], found["cpu"]["ports"]
     assert set(found) == {"cpu", "database", "bucket"} and found["cpu"]["deploy"]["replicas"] == 2
     assert (port["host_ip"], port["published"]) == ("127.0.0.1", "8000-8001") and "ALIGND_API_KEY" in env
-    assert env["ALIGND_JOBS_DATABASE"] == "postgresql://{POSTGRES_USER}:{POSTGRES_PASSWORD}@database/alignd".format(**found["database"]["environment"])
+    assert env["ALIGND_JOBS_DATABASE"] == "postgresql://{POSTGRES_USER}:{POSTGRES_PASSWORD}@database/alignd".format(
+        **found["database"]["environment"]
+    )
     assert found["bucket"]["environment"].items() <= env.items() and "ports" not in found["bucket"] | found["database"]
 
 

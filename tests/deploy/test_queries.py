@@ -80,6 +80,10 @@ def test_the_pods_asked_for_follow_queued_plus_running_work(objects, tmp_path):
             }
             given = series(values) + series(values, "other")
             cases.append((given, triggers[lane]["query"], [{"labels": "{}", "value": wanted}]))
-    counts = {("alignd_jobs", f'status="{s}", pod="{p}"'): f"{n}+0x120" for s, n in (("queued", 30), ("running", 4)) for p in "ab"}
+    counts = {
+        ("alignd_jobs", f'status="{s}", pod="{p}"'): f"{n}+0x120"
+        for s, n in (("queued", 30), ("running", 4))
+        for p in "ab"
+    }
     cases.append((series(counts) + series(counts, "other"), triggers["jobs"]["query"], [{"labels": "{}", "value": 34}]))
     expect(tmp_path, {"groups": []}, cases)

@@ -196,7 +196,11 @@ def test_a_job_that_another_replica_does_not_know_is_sent_as_a_plain_request(pau
         stream(("result", {"characters": [], "words": [], "loss": 0.5})),
     )
     assert client.forced_alignment(bytes(2 << 20), "a").loss == 0.5
-    assert [(each.method, "prefer" in each.headers) for each in seen] == [("POST", True), ("GET", False), ("POST", False)]
+    assert [(each.method, "prefer" in each.headers) for each in seen] == [
+        ("POST", True),
+        ("GET", False),
+        ("POST", False),
+    ]
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from functools import partial
 import pytest
 
 from alignd.background import Task
+from alignd.errors import Unavailable
 from alignd.pool.work import Defer, Work
 from alignd.schemas.service import Limits
 from alignd.scoring.scorer import score
@@ -61,7 +62,7 @@ def test_large_files_are_parsed_on_the_heavy_lane_and_checked_there():
     form = Work("wer/files", "multipart/form-data; boundary=x", ("".join(parts) + "--x--\r\n").encode())
     limits = Limits(max_cells=10**9)
     assert isinstance(run_together(wer_files.JOB, [form], limits)[0], Defer)
-    reply = run_in_slices(wer_files.JOB, form, limits, lambda done, total: None)
+    reply = run_in_slices(wer_files.JOB, form, limits, lambda *progress: None)
     assert json.loads(reply.body)["code"] == "too_much_work"
 
 
@@ -76,12 +77,14 @@ def test_a_long_item_ends_when_cancelled(monkeypatch):
 
     monkeypatch.setattr(wer, "score", held)
     body = work("wer", {**CORPUS, "normalizer": "english"})
-    run = partial(run_in_slices, wer.JOB, body, Limits(), lambda done, total: None)
+    run = partial(run_in_slices, wer.JOB, body, Limits(), lambda *progress: None)
     task = Task(threads, run)
     assert began.wait(PATIENCE)
     task.stop()
     may_go_on.set()
-    assert json.loads(task.future.result().body)["code"] == "cancelled" and len(calls) == 1
+    with pytest.raises(Unavailable, match="cancelled"):
+        task.future.result()
+    assert len(calls) == 1
     run()
     assert len(calls) > 2
 

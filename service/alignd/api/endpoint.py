@@ -40,7 +40,7 @@ class JobEndpoint(NamedTuple):
 
     async def serve(self, headers: Headers, owner: str, request_id: bytes, receive: Receive, send: Send) -> None:
         extra = [(b"x-request-id", request_id)]
-        is_streamed = self.route.heavy and b"text/event-stream" in headers.get(b"accept", b"").lower()
+        is_streamed = self.route.can_stream and b"text/event-stream" in headers.get(b"accept", b"").lower()
         stream = EventStream(send, extra) if is_streamed else None
         try:
             if self.jobs and b"prefer" in headers and _ASYNC.search(headers[b"prefer"]):

@@ -64,7 +64,10 @@ class _ReleasedNames(GenerateJsonSchema):
 
 def document(app: FastAPI) -> Json:
     described = get_openapi(title=app.title, version=app.version, description=app.description, routes=app.routes)
-    models: list[type[BaseModel]] = [Problem, *(model for route in ROUTES for model in (route.request, route.result))]
+    models: list[type[BaseModel]] = [
+        Problem,
+        *(model for route in ROUTES for model in (route.request, route.result) if model),
+    ]
     for model in models:
         model.model_rebuild()
     references, definitions = models_json_schema(
@@ -109,7 +112,8 @@ def _operation(route: JobRoute, schemas: dict[Any, Json]) -> Json:
 
 
 def _result(route: JobRoute, schemas: dict[Any, Json]) -> Json:
-    content: Json = {"application/json": {"schema": schemas[route.result]}}
+    wav = {"audio/wav": {"schema": {"type": "string", "format": "binary", "description": "16-bit mono at 16 kHz."}}}
+    content: Json = {"application/json": {"schema": schemas[route.result]}} if route.result else wav
     headers = ["X-Batch-Size", "Server-Timing"]
     if route.text_types:
         content |= {
@@ -117,7 +121,7 @@ def _result(route: JobRoute, schemas: dict[Any, Json]) -> Json:
             for kind in route.text_types
         }
         headers.append("X-Alignd-Warnings")
-    if route.heavy:
+    if route.can_stream:
         content["text/event-stream"] = {"schema": {"type": "string", "description": _EVENTS}}
         headers.append("X-Audio-Seconds")
     return {"description": "The result", "headers": _reply_headers(headers), "content": content}

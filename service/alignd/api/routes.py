@@ -8,7 +8,14 @@ from pydantic import BaseModel
 
 from alignd.api import wer_examples
 from alignd.schemas.align import AlignRequest, AlignResult
-from alignd.schemas.audio import AudioRequest, AudioResult, ElevenLabsRequest, ElevenLabsResult
+from alignd.schemas.audio import (
+    AudioRequest,
+    AudioResult,
+    ElevenLabsRequest,
+    ElevenLabsResult,
+    ExportResult,
+    WavRequest,
+)
 from alignd.schemas.decode import DecodeRequest, DecodeResult
 from alignd.schemas.edit_distance import EditDistanceRequest, EditDistanceResult
 from alignd.schemas.graph import GraphAlignResult, GraphRequest, GraphScoreRequest, GraphScoreResult
@@ -24,10 +31,10 @@ class JobRoute(NamedTuple):
     job: str
     summary: str
     request: type[BaseModel]
-    result: type[BaseModel]
+    result: type[BaseModel] | None  # None: it answers with a WAV file
     examples: dict[str, Any]  # JSON bodies, by title; a route with none takes only a form
     file: str | None = None  # the file part of its form, if it takes one
-    heavy: bool = False  # it runs on the heavy lane whatever its size, and can stream progress
+    heavy: bool = False  # it runs on the heavy lane whatever its size
     more_files: tuple[str, ...] = ()  # its form's other file parts
     form_example: dict[str, str] | None = None  # parts that work, which the docs page shows as a command
     text_types: tuple[str, ...] = ()  # the media types of the files that it can answer with, in place of JSON
@@ -35,6 +42,10 @@ class JobRoute(NamedTuple):
     @property
     def path(self) -> str:
         return f"/v1/{self.job}"
+
+    @property
+    def can_stream(self) -> bool:
+        return self.heavy and self.result is not None
 
     def batch(self) -> "JobRoute":
         return JobRoute(
@@ -142,11 +153,11 @@ _SCORING = (
     ),
     JobRoute("wer/compare", "Compare the error rates of systems", CompareRequest, CompareResult, wer_examples.COMPARE),
     JobRoute(
-        "wer/speakers", "cpWER, with the speaker assignment", SpeakersRequest, SpeakersResult, wer_examples.SPEAKERS
+        "wer/speakers", "cpWER, tcpWER, ORC-WER or tcORC-WER", SpeakersRequest, SpeakersResult, wer_examples.SPEAKERS
     ),
     JobRoute(
         "wer/speakers/files",
-        "cpWER of STM or SegLST files",
+        "The same, of STM, CTM or SegLST files",
         SpeakerFilesRequest,
         SpeakerFilesResult,
         {},
@@ -160,4 +171,9 @@ _ELEVENLABS = JobRoute(
     "forced-alignment", "The same, in ElevenLabs' shape", ElevenLabsRequest, ElevenLabsResult, {}, "file", True
 )
 
-ROUTES = (_AUDIO, _ELEVENLABS, *_BATCHED, *_SCORING, *(route.batch() for route in _BATCHED))
+_EXPORT = JobRoute(
+    "align/export", "Write files from a kept or corrected result", AudioRequest, ExportResult, {}, "result"
+)
+_WAV = JobRoute("audio/wav", "A recording as the aligner hears it", WavRequest, None, {}, "audio", True)
+
+ROUTES = (_AUDIO, _ELEVENLABS, _EXPORT, _WAV, *_BATCHED, *_SCORING, *(route.batch() for route in _BATCHED))

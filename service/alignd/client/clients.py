@@ -120,6 +120,8 @@ class Client:
 
     align_audio = _blocking(routes.align_audio)
     forced_alignment = _blocking(routes.forced_alignment)
+    align_export = _blocking(routes.align_export)
+    audio_wav = _blocking(routes.audio_wav)
     align = _blocking(routes.align)
     ctc_score = _blocking(routes.ctc_score)
     ctc_decode = _blocking(routes.ctc_decode)
@@ -173,6 +175,8 @@ class AsyncClient:
 
     align_audio = _awaited(routes.align_audio)
     forced_alignment = _awaited(routes.forced_alignment)
+    align_export = _awaited(routes.align_export)
+    audio_wav = _awaited(routes.audio_wav)
     align = _awaited(routes.align)
     ctc_score = _awaited(routes.ctc_score)
     ctc_decode = _awaited(routes.ctc_decode)

@@ -65,6 +65,8 @@ class MethodOptions(TypedDict, total=False):
 
 
 class SpeakerOptions(MethodOptions, total=False):
+    metric: Literal["cp", "tcp", "orc", "tcorc"]
+    collar: float | None
     include: Sequence[Literal["alignment"]]
 
 

@@ -22,7 +22,7 @@ from alignd.inputs import (
     transcript_file,
 )
 from alignd.schemas.align import AlignResult
-from alignd.schemas.audio import AudioResult, ElevenLabsResult
+from alignd.schemas.audio import AudioResult, ElevenLabsResult, ExportResult
 from alignd.schemas.decode import DecodeResult
 from alignd.schemas.edit_distance import EditDistanceResult
 from alignd.schemas.graph import GraphAlignResult, GraphScoreResult
@@ -67,6 +67,19 @@ def forced_alignment(
     """As `align_audio`, in ElevenLabs' shape."""
     files = {"file": audio_file(audio, sample_rate), "text": transcript_file(text)}
     return Call("v1/forced-alignment", ElevenLabsResult.model_validate_json, None, files, {}, progress, True)
+
+
+def align_export(result: AudioResult | File, text: File, **options: Unpack[AudioOptions]) -> Call[ExportResult]:
+    """Writes the formats in `include` from a result, which may have been corrected, and the arguments that gave it."""
+    kept = result.model_dump_json(exclude_unset=True).encode() if isinstance(result, AudioResult) else result
+    files = {"result": named_file(kept, "audio"), "text": transcript_file(text), **option_files(options)}
+    return Call("v1/align/export", ExportResult.model_validate_json, None, files, form_fields(options))
+
+
+def audio_wav(audio: File, *, channel: int | None = None, track: int | None = None) -> Call[bytes]:
+    """A recording as the aligner hears it, on the same time axis: a 16-bit mono WAV file at 16 kHz."""
+    fields = form_fields({"channel": channel, "track": track})
+    return Call("v1/audio/wav", bytes, None, {"audio": named_file(audio)}, fields)
 
 
 def align(
@@ -136,14 +149,14 @@ def wer_compare(
 def wer_speakers(
     reference: Speakers, hypothesis: Speakers, **options: Unpack[opt.SpeakerOptions]
 ) -> Call[SpeakersResult]:
-    """cpWER of two speaker → text maps, or of two lists of segments."""
+    """cpWER, or another `metric`, of two speaker → text maps or of two lists of segments."""
     return _post("wer/speakers", SpeakersResult, {"reference": reference, "hypothesis": hypothesis, **options})
 
 
 def wer_speakers_files(
     reference: File, hypothesis: File, **options: Unpack[opt.SpeakerOptions]
 ) -> Call[SpeakerFilesResult]:
-    """cpWER of two STM or SegLST files."""
+    """The same of two STM, CTM or SegLST files."""
     files = {"reference": named_file(reference), "hypothesis": named_file(hypothesis)}
     return Call("v1/wer/speakers/files", SpeakerFilesResult.model_validate_json, None, files, form_fields(options))
 

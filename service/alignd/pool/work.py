@@ -10,7 +10,7 @@ import orjson
 from alignd.cost import Cost
 from alignd.errors import PROBLEM_TYPE, AligndError
 
-AUDIO_JOBS = "align/audio", "forced-alignment"
+AUDIO_JOBS = "align/audio", "forced-alignment", "audio/wav"
 
 
 class Work(NamedTuple):

@@ -1,4 +1,4 @@
-"""POST /v1/align/audio and /v1/forced-alignment"""
+"""POST /v1/align/audio, /v1/align/export, /v1/audio/wav and /v1/forced-alignment"""
 
 from typing import Annotated, Literal
 
@@ -97,12 +97,21 @@ class TimedToken(Result):
     """The position of its word in `words`."""
 
 
+class CueTimes(Result):
+    start: float
+    end: float
+    found: bool
+    """False if the cue only follows its neighbours."""
+
+
 class Segment(Result):
     text: str
     start: float | None
     end: float | None
     confidence: float | None
     speaker: str | None = None
+    cue: CueTimes | None = None
+    """Where the cue belongs, if the transcript's own times were used. It may hold speech that the cue leaves out."""
 
 
 class Recognition(Result):
@@ -131,6 +140,18 @@ class AudioResult(Result):
     recognition: Recognition | None = None
     files: dict[FileFormat, str] | None = None
     """The text of each format that was included."""
+
+
+class ExportResult(Result):
+    files: dict[FileFormat, str]
+    """The text of each format that was included."""
+
+
+class WavRequest(Request):
+    """The form's fields, but for the file `audio`."""
+
+    channel: Annotated[int, Field(ge=0, strict=False)] | None = None
+    track: Annotated[int, Field(ge=0, strict=False)] | None = None
 
 
 class ElevenLabsRequest(Request):

@@ -15,7 +15,7 @@ class Result(BaseModel):
     model_config = ConfigDict(defer_build=True, use_attribute_docstrings=True)
 
 
-R = TypeVar("R", bound=Request)
+R = TypeVar("R", bound=BaseModel)
 
 
 def validate(model: type[R], document: Any, within: str = "") -> R:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Discriminator, Field, Tag
 
 from alignd.schemas.base import LIST, MAP, STRING, Request, Result, json_kind
+from alignd.schemas.words import Notice
 
 Strings = Annotated[list[str], Field(fail_fast=True), Tag(LIST)]
 StringsById = Annotated[dict[str, str], Tag(MAP)]
@@ -20,7 +21,7 @@ Texts = Annotated[
 ]
 Groups = Annotated[Strings | StringsById, by_json_kind("a list of names or an id → name map")]
 Missing = Literal["error", "empty", "skip"]
-Normalizer = Literal["none", "lowercase", "basic", "english", "whisper"]
+Normalizer = Literal["none", "lowercase", "basic", "english", "whisper", "english@2"]
 Scoring = Literal["jiwer", "kaldi", "sclite"]
 
 
@@ -32,7 +33,8 @@ class Method(Request):
     unit: Literal["word", "char", "mixed"] = "word"
     """`mixed` takes CJK by character and the rest by word."""
     normalizer: Normalizer = "none"
-    """`basic` evens out case and punctuation; `english` also numbers, contractions, spellings and fillers."""
+    """`basic` evens out case and punctuation; `english` also numbers, contractions, spellings and fillers;
+    `english@2` also times, dates, titles, initialisms, units and informal spellings."""
     scoring: Scoring = "jiwer"
     """The tool whose costs and choice among ties apply."""
     merge_compounds: bool = False
@@ -152,6 +154,7 @@ class Totals(Counts):
     confusions: Confusions | None = None
     interval: Interval | None = None
     utterances: list[Utterance] | None = None
+    warnings: list[Notice] = Field(default_factory=list)
 
 
 class WerResult(Totals):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from alignd.errors import Invalid, quoted
+from alignd.formats.transcripts.ids import matching_case
 from alignd.schemas.wer import Missing
 
 Side = str | list[str] | dict[str, str]
@@ -17,6 +18,7 @@ class Pairs(NamedTuple):
     hypotheses: list[str]
     without_reference: int = 0
     without_hypothesis: int = 0
+    warnings: Sequence[dict[str, str]] = ()
 
     @classmethod
     def joined(cls, parts: Sequence["Pairs"]) -> "Pairs":
@@ -93,11 +95,14 @@ def _by_position(references: list[str], hypotheses: list[str], missing: Missing)
 
 
 def _by_id(references: dict[str, str], hypotheses: dict[str, str], missing: Missing) -> Pairs:
+    hypotheses, warnings = matching_case(references, hypotheses)
     without_hypothesis = [key for key in references if key not in hypotheses]
     without_reference = [key for key in hypotheses if key not in references]
     if missing == "error" and (without_hypothesis or without_reference):
         lacks = (("hypothesis", without_hypothesis), ("reference", without_reference))
         causes = "; ".join(f"the {side} lacks {_some(ids)}" for side, ids in lacks if ids)
+        if {key.casefold() for key in without_reference} & {key.casefold() for key in references}:
+            causes += "; some differ only in letter case, but could be paired in more than one way"
         raise Invalid(
             "unpaired_utterances", f"{causes}; {_ADVICE}", "hypothesis" if without_hypothesis else "reference"
         )
@@ -108,6 +113,7 @@ def _by_id(references: dict[str, str], hypotheses: dict[str, str], missing: Miss
         [hypotheses.get(key, "") for key in ids],
         len(without_reference),
         len(without_hypothesis),
+        warnings,
     )
 
 

@@ -28,11 +28,18 @@ def _english(texts: Sequence[str]) -> list[str]:
     return english(texts)
 
 
+def _english2(texts: Sequence[str]) -> list[str]:
+    from alignd.scoring.english2 import english2
+
+    return english2(texts)
+
+
 _NORMALIZERS: dict[Normalizer, Callable[[Sequence[str]], list[str]]] = {
     "none": list,
     "lowercase": lambda texts: list(map(fold_case, texts)),
     "basic": basic,
     "english": _english,
+    "english@2": _english2,
     "whisper": lambda texts: whisper([text.replace("\ufeff", "") for text in texts]),
 }
 

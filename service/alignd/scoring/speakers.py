@@ -1,10 +1,11 @@
-"""cpWER: each speaker's words are joined, and speakers are paired so that the errors are fewest."""
+"""A meeting's segments by session and speaker, and the pairing of speakers that gives the fewest errors."""
 
 import sys
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from alignd.errors import Invalid, check_limit
+from alignd.formats.transcripts.ids import matching_case
 from alignd.schemas.wer import Missing
 from alignd.schemas.wer_speakers import Turn
 from alignd.scoring.pairing import Pairs, pair_up
@@ -13,43 +14,59 @@ from alignd.scoring.scorer import Counts
 _MOST_SPEAKERS = 1000
 
 
+class Segment(NamedTuple):
+    place: int  # among all of its side's segments, as they were given
+    speaker: str
+    text: str
+    start: float
+    end: float
+
+
 class Session(NamedTuple):
-    """Each side has the texts of each speaker's segments, in order."""
+    """Each side's segments, in order of time."""
 
     name: str | None
-    reference: dict[str, list[str]]
-    hypothesis: dict[str, list[str]]
+    reference: list[Segment]
+    hypothesis: list[Segment]
 
 
 def pair_sessions(reference: list[Turn], hypothesis: list[Turn], missing: Missing) -> tuple[list[Session], Pairs]:
     """Also returns the pairing of their names, which counts the sessions that a side lacks."""
     said, heard = _by_session(reference, "reference"), _by_session(hypothesis, "hypothesis")
     if not any(said) and not any(heard):  # one session with no name, which a silent side has too
-        said, heard = {"": said.get("", {})}, {"": heard.get("", {})}
+        said, heard = {"": said.get("", [])}, {"": heard.get("", [])}
     elif ("" in said) != ("" in heard):
         side = "reference" if "" in said else "hypothesis"
         raise Invalid("unpaired_utterances", f"only the {side} has speech with no session_id", side)
-    names = pair_up(dict.fromkeys(said, ""), dict.fromkeys(heard, ""), missing)
-    return [Session(name or None, said.get(name, {}), heard.get(name, {})) for name in map(str, names.ids)], names
+    heard, warnings = matching_case(said, heard)
+    names = pair_up(dict.fromkeys(said, ""), dict.fromkeys(heard, ""), missing)._replace(warnings=warnings)
+    return [Session(name or None, said.get(name, []), heard.get(name, [])) for name in map(str, names.ids)], names
 
 
-def _by_session(turns: Iterable[Turn], side: str) -> dict[str, dict[str, list[str]]]:
-    sessions: dict[str, list[Turn]] = {}
-    for turn in turns:
-        sessions.setdefault(turn.session_id or "", []).append(turn)
-    return {name: _by_speaker(session, side) for name, session in sessions.items()}
+def _by_session(turns: list[Turn], side: str) -> dict[str, list[Segment]]:
+    sessions: dict[str, list[Segment]] = {}
+    for place, turn in enumerate(turns):
+        segment = Segment(place, turn.speaker, turn.words, turn.start_time or 0, turn.end_time or 0)
+        sessions.setdefault(turn.session_id or "", []).append(segment)
+    for segments in sessions.values():
+        if len({turns[segment.place].start_time is None for segment in segments}) > 1:
+            detail = f"only some segments of the {side} have a start_time, so their order is unclear"
+            raise Invalid("invalid_field", detail, side)
+        check_limit(len(by_speaker(segments)), _MOST_SPEAKERS, "too_many_speakers", "speakers in one session", side)
+        segments.sort(key=lambda segment: segment.start)
+    return sessions
 
 
-def _by_speaker(turns: list[Turn], side: str) -> dict[str, list[str]]:
-    if len({turn.start_time is None for turn in turns}) > 1:
-        raise Invalid(
-            "invalid_field", f"only some segments of the {side} have a start_time, so their order is unclear", side
-        )
-    speakers: dict[str, list[str]] = {}
-    for turn in sorted(turns, key=lambda turn: turn.start_time or 0):
-        speakers.setdefault(turn.speaker, []).append(turn.words)
-    check_limit(len(speakers), _MOST_SPEAKERS, "too_many_speakers", "speakers in one session", side)
+def by_speaker(segments: Iterable[Segment]) -> dict[str | None, list[Segment]]:
+    speakers: dict[str | None, list[Segment]] = {}
+    for segment in segments:
+        speakers.setdefault(segment.speaker, []).append(segment)
     return speakers
+
+
+def padded(speakers: dict[str | None, list[Segment]], size: int) -> list[tuple[str | None, list[Segment]]]:
+    """Filled up to `size` with speakers who have no name and no words."""
+    return [*speakers.items(), *[(None, [])] * (size - len(speakers))]
 
 
 def cheapest_assignment(errors: Counts) -> list[int]:

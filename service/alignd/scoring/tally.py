@@ -63,6 +63,8 @@ class Tally:
         result = rates.totals(counts)
         if options.missing != "error":
             result["missing"] = {"reference": pairs.without_reference, "hypothesis": pairs.without_hypothesis}
+        if pairs.warnings:
+            result["warnings"] = pairs.warnings
         if self._groups is not None:
             result["groups"] = rates.group_totals(counts, self._groups)
         if "confusions" in options.include:

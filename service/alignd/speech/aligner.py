@@ -7,7 +7,6 @@ from typing import Unpack
 
 from alignd.arrays import Array
 from alignd.errors import as_api_errors
-from alignd.formats.cue_files import read_cues
 from alignd.inputs import AudioOptions, File, OnProgress, audio_file, named_file, transcript_file
 from alignd.schemas.audio import AudioResult
 from alignd.schemas.service import FailedItem
@@ -15,11 +14,11 @@ from alignd.settings import Settings
 from alignd.speech import many
 from alignd.speech.acoustics import Acoustics
 from alignd.speech.efforts import is_by_phones
+from alignd.speech.export import cues_of
 from alignd.speech.language_choice import in_its_language
 from alignd.speech.models.registry import Models
 from alignd.speech.report import Report, report
 from alignd.speech.text.script import read_script
-from alignd.speech.text.sentences import split_prose
 from alignd.speech.turns import align_turns
 from alignd.speech.upload import Upload, open_upload
 
@@ -69,9 +68,7 @@ class Aligner:
         if card and not upload.request.language:
             upload = upload._replace(request=upload.request.model_copy(update={"language": card.language}))
         request = upload.request
-        cues = split_prose(
-            read_cues(request.text, request.text_format, request.tier, request.speakers == "auto"), request.split
-        )
+        cues = cues_of(request)
         by_phones = is_by_phones(request, self.models)
         script, language = in_its_language(read_script(cues, request, self.limits), upload, by_phones, card)
         acoustics = Acoustics(upload, self.models.runner, self.limits, progress)

@@ -48,6 +48,8 @@ def report(
     alignment = outcome.alignment
     phone_set = (request.phone_set or script.lexicon.phone_set) if "phones" in request.include else None
     segments = list(_segments(transcript.lines, alignment))
+    for segment, span in zip(segments, turns.spans or (), strict=False):
+        segment["cue"] = {**_timed((span.start, span.end)), "found": span.is_found}
     warnings = [*upload.warnings, *warnings_of(outcome.graph, alignment), *_unfound_cues(turns.spans, segments)]
     words = [_word(typed.text, word, phone_set) for typed, word in zip(transcript.words, alignment.words, strict=True)]
     if any(turns.speakers):

@@ -29,9 +29,14 @@ class Upload(NamedTuple):
 
 
 def read_upload(audio: IO[bytes], file_name: str, texts: Mapping[str, bytes], options: Mapping[str, str]) -> Upload:
-    """Checks the options, which are spelt as in a form, and decodes `texts`: the transcript and any dictionary."""
     if not (size := audio.seek(0, os.SEEK_END)):
         raise bad_audio("the file is empty (0 bytes)")
+    request, warnings = read_request(texts, options)
+    return Upload(request, audio, file_name, size, warnings)
+
+
+def read_request(texts: Mapping[str, bytes], options: Mapping[str, str]) -> tuple[AudioRequest, list[dict[str, str]]]:
+    """Checks the options, which are spelt as in a form, and decodes `texts`: the transcript and any dictionary."""
     # A form sends an option that was left blank as an empty string.
     given = {name: value.strip() for name, value in options.items() if value.strip()}
     fields: dict[str, Any] = {name: value.lower() if name in _CASELESS else value for name, value in given.items()}
@@ -42,7 +47,7 @@ def read_upload(audio: IO[bytes], file_name: str, texts: Mapping[str, bytes], op
             warnings.append(notice("guessed_encoding", f"the {name} is not Unicode, and was read as {guess}"))
     if "language" in fields:
         fields["language"] = as_tag(fields["language"])
-    return Upload(validate(AudioRequest, fields), audio, file_name, size, warnings)
+    return validate(AudioRequest, fields), warnings
 
 
 @contextmanager

@@ -12,9 +12,9 @@ from alignd.schemas.service import Limits
 from alignd.speech.aligner import Aligner
 from alignd.speech.report import Report
 from alignd.speech.upload import Upload, read_upload
+from alignd.tasks.audio_form import LONGEST_OPTION_BYTES, read_fields
 from alignd.tasks.batching import json_reply
 
-_LONGEST_OPTION_BYTES = 4096
 _ELEVENLABS_OPTIONS = {"text_format": "plain", "include": "tokens", "speakers": "none"}
 
 
@@ -36,21 +36,18 @@ def run(work: Work, aligner: Aligner, progress: OnProgress) -> Reply:
 
 def _wants_spacing(form: Form) -> bool:
     given = (
-        {"spacing": part.read(_LONGEST_OPTION_BYTES).decode(errors="replace")} if (part := form.take("spacing")) else {}
+        {"spacing": part.read(LONGEST_OPTION_BYTES).decode(errors="replace")} if (part := form.take("spacing")) else {}
     )
     return validate(ElevenLabsRequest, {"text": "", **given}).spacing
 
 
 def _upload(form: Form, file_field: str, limits: Limits) -> Upload:
-    known = AudioRequest.model_fields if file_field == "audio" else ElevenLabsRequest.model_fields
-    form.refuse_others(file_field, *known)
+    model = AudioRequest if file_field == "audio" else ElevenLabsRequest
+    form.refuse_others(file_field, *model.model_fields)
     audio = form.take(file_field)
     if audio is None:
         raise Invalid("missing_field", f"{file_field} is required", file_field)
-    texts = {name: part.read(limits.max_json_bytes) for name in ("text", "dictionary") if (part := form.take(name))}
-    given = {"include": b",".join(part.read(_LONGEST_OPTION_BYTES) for part in form.take_all("include"))}
-    given |= {name: part.read(_LONGEST_OPTION_BYTES) for name in known if (part := form.take(name))}
-    options = {name: value.decode(errors="replace") for name, value in given.items()}
+    texts, options = read_fields(form, model, limits)
     return read_upload(
         audio.file, audio.filename or "", texts, options if file_field == "audio" else _ELEVENLABS_OPTIONS
     )

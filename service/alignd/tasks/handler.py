@@ -13,13 +13,14 @@ from alignd.device import Device, open_device, use_threads
 from alignd.pool.work import AUDIO_JOBS, Defer, Reply, Report, Work
 from alignd.schemas.service import Limits
 from alignd.settings import Settings
-from alignd.tasks import align, decode, edit_distance, graph, score, wer, wer_compare, wer_files, wer_speakers
+from alignd.tasks import align, decode, edit_distance, export, graph, score, wer, wer_compare, wer_files, wer_speakers
 from alignd.tasks.batching import BatchJob, as_error, run_in_slices, run_together
 from alignd.tasks.warm_up import check_known_answers
 
 # Jobs that are not audio gain nothing from company. Long and medium ones cannot take all of these threads.
 _MOST_OTHER_JOBS = 24
 _HOST_JOBS: dict[str, BatchJob[Any]] = {
+    "align/export": export.JOB,
     "edit-distance": edit_distance.JOB,
     "wer": wer.JOB,
     "wer/compare": wer_compare.JOB,
@@ -77,7 +78,7 @@ class HeavyHandler(QuickHandler):
         return {**super().describe(), "models": models.describe(), "phone_model": models.describe_phone_model()}
 
     def start(self, work: Work, report: Report) -> Task[Reply]:
-        from alignd.tasks import audio
+        from alignd.tasks import audio, wav
 
         def noting(done: float, total: float, cost: Cost) -> None:
             if cost.kind != SHORT:
@@ -87,6 +88,8 @@ class HeavyHandler(QuickHandler):
         def hearing(done: float, total: float) -> None:
             noting(done, total, Cost.of_audio(total))
 
+        if work.job == "audio/wav":
+            return Task(self._audio_threads, partial(_reply_of, wav.run, work, self._limits, hearing), work.owner)
         if work.job in AUDIO_JOBS:
             return Task(self._audio_threads, partial(_reply_of, audio.run, work, self.aligner, hearing), work.owner)
         job = self._jobs[work.job.removesuffix("/batch")]

@@ -81,15 +81,23 @@ class Upload(NamedTuple):
         """Large files are parsed only on the heavy lane, so what they hold is known only there."""
         cells = _CELLS_PER_FILE_CHARACTER * sum(len(source.text) for source in self.files.values())
         if cells <= QUICK_CELLS:
-            task = parse()
+            task = self._parsed(parse)
             return Task(cells + task.cells, task.run)
 
         def run() -> Json:
-            task = parse()
+            task = self._parsed(parse)
             limits.check_cells(cells + task.cells)
             return task.run()
 
         return Task(cells, run)
+
+    def _parsed(self, parse: Callable[[], Task]) -> Task:
+        """An empty file is the likely cause of whatever fails."""
+        try:
+            return parse()
+        except Invalid as error:
+            causes = [f"the {side} is empty" for side, source in self.files.items() if source.is_empty]
+            raise Invalid(error.code, "; ".join([*causes, error.detail]), error.field) from None
 
 
 def read_upload(work: Work, limits: Limits, model: type[Method], required: list[str], optional: list[str]) -> Upload:

@@ -34,7 +34,7 @@ def _parse(upload: Upload, request: FilesRequest, limits: Limits) -> Task:
         formats = (corpus.reading[side]["format"] for side in ("reference", "hypothesis"))
         raise Invalid(error.code, error.detail + _LINES_ADVICE * ("lines" in formats), error.field) from None
     item = wer.plan(request, pairs, groups, corpus.reference, limits)
-    details = {"files": corpus.reading, "warnings": upload.warnings()}
+    details = {"files": corpus.reading, "warnings": [*upload.warnings(), *pairs.warnings]}
     return Task(item.cells, lambda: wer.compute_alone(item) | details)
 
 

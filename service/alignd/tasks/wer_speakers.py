@@ -1,15 +1,13 @@
 """POST /v1/wer/speakers and /v1/wer/speakers/files"""
 
-from itertools import product
 from typing import Any
 
-import numpy as np
-
-from alignd.background import raise_if_stopped
+from alignd.cost import QUICK_CELLS
 from alignd.errors import Invalid, check_limit
 from alignd.formats.transcripts import jsonl
+from alignd.formats.transcripts.detect import is_ctm
 from alignd.formats.transcripts.source import Source
-from alignd.formats.transcripts.timed import read_stm
+from alignd.formats.transcripts.timed import read_ctm, read_stm
 from alignd.pool.work import Work
 from alignd.schemas.base import validate
 from alignd.schemas.service import Limits
@@ -17,9 +15,9 @@ from alignd.schemas.wer import Method
 from alignd.schemas.wer_speakers import SpeakerFilesRequest, SpeakerOptions, SpeakersRequest, Turn
 from alignd.scoring import rates, speakers
 from alignd.scoring.cost import check_tokens, search_weight, text_cells
-from alignd.scoring.pairing import Pairs
-from alignd.scoring.scorer import align, check_method, rewrite, settings
-from alignd.scoring.speakers import Session
+from alignd.scoring.meeting import Match, Meeting
+from alignd.scoring.scorer import check_method, rewrite, settings
+from alignd.scoring.speakers import Segment, Session
 from alignd.scoring.tally import StepBudget
 from alignd.tasks import wer_common as common
 from alignd.tasks.wer_common import Json, Task, Upload
@@ -28,6 +26,7 @@ _SIDES = "reference", "hypothesis"
 _CELLS_PER_SESSION = 10**6
 _CELLS_PER_SPEAKER_PAIR = 5000
 _CELLS_PER_CHARACTER = 16
+_LATEST = 1e12  # seconds, which leaves room for Unix times
 
 
 def prepare(document: Any, limits: Limits) -> Task:
@@ -51,7 +50,7 @@ def prepare_files(upload: Upload, limits: Limits) -> Task:
     request = upload.request(SpeakerFilesRequest)
 
     def parse() -> Task:
-        read = {side: _read_turns(upload.files[side]) for side in _SIDES}
+        read = {side: _read_turns(upload.files[side], request.markup) for side in _SIDES}
         files = {side: {"format": format, "segments": len(turns)} for side, (format, turns) in read.items()}
         details = {"files": files, "warnings": upload.warnings()}
         return _plan(request, read["reference"][1], read["hypothesis"][1], limits, details)
@@ -59,39 +58,75 @@ def prepare_files(upload: Upload, limits: Limits) -> Task:
     return upload.task(parse, limits)
 
 
-def _read_turns(source: Source) -> tuple[str, list[Turn]]:
+def _read_turns(source: Source, markup: bool) -> tuple[str, list[Turn]]:
     if jsonl.OPENING.match(source.text):
         rows = ({key: row[key] for key in Turn.model_fields if key in row} for _, row in jsonl.read_jsonl(source).rows)
         return "seglst", [validate(Turn, row, f"{source.side}[{index}]") for index, row in enumerate(rows)]
-    segments = read_stm(source)
+    format = "ctm" if is_ctm(source) else "stm"
+    segments = read_ctm(source, markup) if format == "ctm" else read_stm(source)
     if any(segment.is_ignored for segment in segments):
         source.warn("skipped_lines", "has ignored segments; the other side's words in them still count")
-    kept = (segment for segment in segments if not segment.is_ignored)
-    return "stm", [Turn(session_id=s.recording, speaker=s.speaker, start_time=s.start, words=s.text) for s in kept]
+    return format, [
+        Turn(session_id=s.recording, speaker=s.speaker or s.channel, start_time=s.start, end_time=s.end, words=s.text)
+        for s in segments
+        if not s.is_ignored
+    ]
+
+
+def _check_metric(options: SpeakerOptions) -> None:
+    metric = options.metric
+    if options.is_timed and options.collar is None:
+        raise Invalid("missing_field", f"the metric {metric} needs a collar, in seconds; 5 is usual", "collar")
+    if options.collar is not None and not options.is_timed:
+        raise Invalid("invalid_field", "collar applies only when the metric is tcp or tcorc", "collar")
+    others = {"scoring": options.scoring != "kaldi", "markup": options.markup}
+    for name, is_set in {**others, "merge_compounds": options.merge_compounds}.items():
+        if is_set and metric != "cp":
+            raise Invalid("invalid_field", f"{name} can be changed only when the metric is cp, not {metric}", name)
+
+
+def _check_times(turns: list[Turn], side: str) -> None:
+    for place, turn in enumerate(turns):
+        if turn.start_time is None or turn.end_time is None:
+            detail = f"tcp and tcorc need segments with a start_time and an end_time, which {side}[{place}] lacks"
+            raise Invalid("missing_field", detail, side)
+        if not -_LATEST <= turn.start_time <= turn.end_time <= _LATEST:
+            detail = f"{side}[{place}] cannot last from {turn.start_time:g} s to {turn.end_time:g} s"
+            raise Invalid("invalid_field", detail, side)
 
 
 def _plan(
     options: SpeakerOptions, reference: list[Turn], hypothesis: list[Turn], limits: Limits, details: Json
 ) -> Task:
     check_method(options)
-    check_limit(max(len(reference), len(hypothesis)), limits.max_utterances, "too_many_utterances", "segments")
+    _check_metric(options)
+    for side, turns in zip(_SIDES, (reference, hypothesis), strict=True):
+        # A side may have a segment for each word.
+        check_limit(len(turns), max(limits.max_utterances, limits.max_tokens), "too_many_utterances", "segments")
+        if options.is_timed:
+            _check_times(turns, side)
     try:
         sessions, names = speakers.pair_sessions(reference, hypothesis, options.missing)
     except Invalid as error:
         raise Invalid(error.code, f"of the sessions, {error.detail}", error.field) from None
     if options.missing != "error":
         details = {"missing": {"reference": names.without_reference, "hypothesis": names.without_hypothesis}, **details}
+    if names.warnings:
+        details = {**details, "warnings": [*details.get("warnings", []), *names.warnings]}
     cells = sum(_cells(session, options, limits) for session in sessions) + common.loading_cells(options)
-    cells += 0 if speakers.is_loaded() else common.LOADING_CELLS
+    cells += 0 if speakers.is_loaded() or options.combines else common.LOADING_CELLS
 
     def run() -> Json:
-        budget, assignment = StepBudget(limits), []
-        for session in sessions:
-            assignment += _assign(session, options, budget, limits)
+        budget, meeting, assignment = StepBudget(limits), Meeting(options, limits), []
+        for name, *sides in sessions:
+            said, heard = (_rewritten(each, options, limits, side) for each, side in zip(sides, _SIDES, strict=True))
+            assignment += [_entry(name, one, options, budget) for one in meeting.matches(Session(name, said, heard))]
+        paired = [] if options.combines else assignment
         return {
             **rates.counts(*(sum(pair[name] for pair in assignment) for name in rates.COUNTS)),
-            "missed_speakers": sum(pair["hypothesis"] is None for pair in assignment),
-            "extra_speakers": sum(pair["reference"] is None for pair in assignment),
+            **options.model_dump(include={"metric", "collar"}, exclude_defaults=True),
+            "missed_speakers": sum(pair["hypothesis"] is None for pair in paired),
+            "extra_speakers": sum(pair["reference"] is None for pair in paired),
             "assignment": assignment,
             "settings": settings(options),
             **details,
@@ -102,52 +137,43 @@ def _plan(
 
 def _cells(session: Session, options: SpeakerOptions, limits: Limits) -> int:
     """Every speaker is tried against every other, and the chosen pairs are aligned again."""
-    reference, hypothesis = (list(map(" ".join, side.values())) for side in (session.reference, session.hypothesis))
+    reference, hypothesis = (
+        [" ".join(segment.text for segment in spoken) for spoken in speakers.by_speaker(side).values()]
+        for side in (session.reference, session.hypothesis)
+    )
     reading, lengths = text_cells(reference, options, bool(options.include), limits, "reference")
     other_reading, other_lengths = text_cells(hypothesis, options, bool(options.include), limits, "hypothesis")
     size = max(len(reference), len(hypothesis))
     trials = _CELLS_PER_SPEAKER_PAIR * size**2 + _CELLS_PER_CHARACTER * size * sum(map(len, reference + hypothesis))
     chosen = sum(map(int.__mul__, *(sorted(each, reverse=True) for each in (lengths, other_lengths))))
     search = (sum(lengths) * sum(other_lengths) + chosen) * search_weight(options)
+    if options.metric != "cp":  # the search counts its own cost once it has the words, on the heavy lane
+        search = QUICK_CELLS
     return int(_CELLS_PER_SESSION + sum(reading + other_reading) + trials + search)
 
 
-def _assign(session: Session, options: SpeakerOptions, budget: StepBudget, limits: Limits) -> list[Json]:
-    size = max(len(session.reference), len(session.hypothesis))
-    reference = _speech(session.reference, size, options, limits, "reference")
-    hypothesis = _speech(session.hypothesis, size, options, limits, "hypothesis")
-    if not size:
-        return []
-    everyone = list(product(reference, hypothesis))
-    trials = Pairs(range(size**2), [text for (_, text), _ in everyone], [text for _, (_, text) in everyone])
-    errors = []
-    for start, stop in common.slices([len(a) * len(b) + _CELLS_PER_SPEAKER_PAIR for (_, a), (_, b) in everyone]):
-        errors.append(align(trials.part(start, stop), options, False).counts[:, 1:].sum(1))
-    columns = speakers.cheapest_assignment(np.concatenate(errors).reshape(size, size))
-    assignment = []
-    for (name, text), (other_name, other_text) in zip(reference, map(hypothesis.__getitem__, columns), strict=True):
-        raise_if_stopped()
-        scored = align(Pairs([0], [text], [other_text]), options, bool(options.include))
-        pair = {"session_id": session.name, "reference": name, "hypothesis": other_name}
-        assignment.append({**pair, **rates.counts(*scored.counts[0].tolist())})
-        if options.include:
-            budget.take(scored)
-            assignment[-1]["alignment"] = rates.alignment(next(scored.alignments()))
-    return assignment
+def _rewritten(segments: list[Segment], method: Method, limits: Limits, side: str) -> list[Segment]:
+    if method.normalizer == "none" and not method.markup:
+        return segments
+    texts, names = [segment.text for segment in segments], [segment.speaker for segment in segments]
+    rewritten = []
+    for start, stop in common.slices(text_cells(texts, method, False, limits, side)[0]):
+        rewritten += rewrite(texts[start:stop], names[start:stop], method, limits, side)
+    segments = [segment._replace(text=text) for segment, text in zip(segments, rewritten, strict=True)]
+    for spoken in speakers.by_speaker(segments).values():
+        check_tokens(" ".join(one.text for one in spoken), "word" if method.markup else method.unit, limits, side)
+    return segments
 
 
-def _speech(
-    segments: dict[str, list[str]], size: int, method: Method, limits: Limits, side: str
-) -> list[tuple[str | None, str]]:
-    """Each speaker's name and rewritten words, filled up to `size` with speakers who have neither."""
-    speech: list[tuple[str | None, str]] = []
-    for name, texts in segments.items():
-        rewritten = []
-        for start, stop in common.slices(text_cells(texts, method, False, limits, side)[0]):
-            rewritten += rewrite(texts[start:stop], [name] * (stop - start), method, limits, side)
-        speech.append((name, " ".join(rewritten)))
-        check_tokens(speech[-1][1], "word" if method.markup else method.unit, limits, side)
-    return speech + [(None, "")] * (size - len(speech))
+def _entry(session: str | None, match: Match, options: SpeakerOptions, budget: StepBudget) -> Json:
+    entry: Json = {"session_id": session, "reference": match.reference, "hypothesis": match.hypothesis}
+    entry |= rates.counts(*match.scored.counts[0].tolist())
+    if options.combines:
+        entry["segments"] = [segment.place for segment in match.segments]
+    if options.include:
+        budget.take(match.scored)
+        entry["alignment"] = rates.alignment(next(match.scored.alignments()))
+    return entry
 
 
 JOB = common.task_job(common.read_body, prepare)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from alignd.errors import Invalid, quoted
 from alignd.formats.transcripts import timed
 from alignd.formats.transcripts.detect import detect, lines_or_kaldi
+from alignd.formats.transcripts.ids import matching_case
 from alignd.formats.transcripts.jsonl import read_jsonl
 from alignd.formats.transcripts.kaldi import read_kaldi
 from alignd.formats.transcripts.plain import read_document, read_lines
@@ -17,6 +18,7 @@ from alignd.schemas.wer_files import FilesRequest, Format
 _SIDES = "reference", "hypothesis"
 _READERS = {"lines": read_lines, "document": read_document, "kaldi": read_kaldi, "trn": read_trn}
 _WITH_COLUMNS = "jsonl", "csv", "tsv"
+_LEAST_OVERLAP_SECONDS = 0.05  # less is a matter of rounding
 
 Texts = list[str] | dict[str, str]
 
@@ -182,7 +184,19 @@ def _labels(read: Utterances, format: Format, request: FilesRequest) -> list[str
 
 def _by_time(reference: Source, hypothesis: Source, request: FilesRequest) -> Corpus:
     said = timed.by_track(timed.read_stm(reference))
-    heard = timed.by_track(timed.read_ctm(hypothesis, request.markup))
+    words = timed.read_ctm(hypothesis, request.markup)
+    recordings, warnings = matching_case({name for name, _ in said}, {word.recording: word.recording for word in words})
+    if warnings:
+        hypothesis.warnings += warnings
+        names = {written: name for name, written in recordings.items()}
+        words = [word._replace(recording=names[word.recording]) for word in words]
+    heard = timed.by_track(words)
+    if (overlap := sum(map(timed.overlap_seconds, said.values()))) > _LEAST_OVERLAP_SECONDS:
+        reference.warn(
+            "overlapping_speech",
+            f"has {overlap:.1f} s of overlapping speech, where right words are counted as errors; score it by speaker "
+            "(alignd wer --speakers, or /v1/wer/speakers/files) with the metric tcorc, or tcp if both name speakers",
+        )
     segments = [segment for track in said.values() for segment in track]
     spoken = [text for key, track in said.items() for text in timed.words_by_segment(track, heard.get(key, []))]
     rows = [row for row in zip(timed.segment_ids(segments), segments, spoken, strict=True) if not row[1].is_ignored]

@@ -20,6 +20,12 @@ _BY_SUFFIX: dict[str, Format] = {".trn": "trn", ".stm": "stm", ".ctm": "ctm", ".
 _SUBTITLES = re.compile(r'\d\d[.,]\d{3} +--> +\d|^File type = "ooTextFile')
 _ID_LIKE = re.compile(r"[\d_]")
 _NUMBER_WORD = re.compile(r"\W*\d[\d.,:]*(?:st|nd|rd|th|s|\W+)|[$€£]\d.*|\d+[.,:][\d.,:]+|_+")
+# Words with digits, which may well start a sentence: 2019, Q1, MP3, 5G, B2B, 10km, COVID-19.
+_SPOKEN = re.compile(
+    r"(?:[1-9]\d{0,5}[A-Za-z]{0,3}|[A-Z]{1,3}[1-9]\d{0,2}[A-Z]?\d?|[A-Z]+-[1-9]\d{0,2})(?:'s)?[,.:;!?]?"
+)
+# So many lines do not all start with another such word by chance.
+_MOST_SPOKEN = 19
 _JOINED_NAME = re.compile(r"[A-Za-z]{2,}(?:[-./][A-Za-z]+)+")
 _GLUED_ID = re.compile(r"[^\s,;|]*[\d_][^\s,;|]*[,;|](?!\d+\b)\S")
 # In scripts without spaces, a line's first "word" is a whole sentence, which may well hold a digit.
@@ -52,6 +58,15 @@ def detect(source: Source, columns: Collection[str]) -> Format | None:
     return None
 
 
+def is_ctm(source: Source) -> bool:
+    """For a file that is STM if it is not CTM. Where its lines fit both, the suffix decides."""
+    sample = [line for _, line in islice(source.uncommented(), _SAMPLE)]
+    if source.suffix in (".stm", ".ctm"):
+        return source.suffix == ".ctm"
+    fits = {pattern: all(map(pattern.fullmatch, sample)) for pattern in (STM_LINE, CTM_LINE)}
+    return fits[CTM_LINE] and not fits[STM_LINE]
+
+
 def _timed_format(source: Source, sample: list[str]) -> Format | None:
     fitting: list[Format] = []
     for name, pattern in (("stm", STM_LINE), ("ctm", CTM_LINE)):
@@ -72,7 +87,7 @@ def lines_or_kaldi(source: Source, other: Source | None, other_ids: Collection[s
     distinct = set(firsts)
     if not rows:
         return "kaldi" if other_ids else "lines"
-    if other_ids and 2 * len(distinct.intersection(other_ids)) > len(rows):
+    if other_ids and 2 * len({*map(str.casefold, firsts)} & {*map(str.casefold, other_ids)}) > len(rows):
         return "kaldi"
     if len(rows) > 1 and (all(_GLUED_ID.match(key[:_LONGEST_ID]) for key in firsts) or _has_columns(source)):
         raise _ambiguous(source, "looks like a table with no header; add one that names its columns")
@@ -84,7 +99,7 @@ def lines_or_kaldi(source: Source, other: Source | None, other_ids: Collection[s
         return "kaldi"
     unlike = [(number, key) for number, key, _ in rows if not _is_like_id(key)]
     if not unlike:
-        return _with_id_like_firsts(source, rows, {key for key, _ in others})
+        return _with_id_like_firsts(source, rows, [key for key, _ in others])
     if len(rows) > 2 * len(unlike):
         number, key = unlike[0]
         raise _ambiguous(source, f"starts most lines with what may be an id, but line {number} with {quoted(key)}")
@@ -112,19 +127,26 @@ def _is_like_id(word: str) -> bool:
     return bool(_ID_LIKE.search(word)) and not _NUMBER_WORD.fullmatch(word) and len(_UNSPACED.findall(word)) < 2
 
 
-def _with_id_like_firsts(source: Source, rows: list[tuple[int, str, str]], other_firsts: set[str]) -> Format:
+def _with_id_like_firsts(source: Source, rows: list[tuple[int, str, str]], other_firsts: list[str]) -> Format:
+    """Where they could also be words, the guess comes with a warning, since the rate depends on it."""
     keys = [key for _, key, _ in rows]
-    if not all(map(str.isdigit, keys)):
-        # One line each, with different starts, may be two ids or `Q3 sales` against `Q4 sales`.
-        if len(keys) == len(other_firsts) == 1 and keys[0] not in other_firsts:
-            raise _ambiguous(source, f"starts with {quoted(keys[0])}, which may be an id or a word")
-        return "kaldi"
-    if len(keys) == 1 and len(other_firsts) <= 1:
+    are_numbers = all(map(str.isdigit, keys))
+    # One line each, with different starts, may be two ids or `Q3 sales` against `Q4 sales`.
+    if not are_numbers and len(keys) == len(other_firsts) == 1 and keys[0].casefold() != other_firsts[0].casefold():
+        raise _ambiguous(source, f"starts with {quoted(keys[0])}, which may be an id or a word")
+    if are_numbers and len(keys) == 1 and len(other_firsts) <= 1:
         source.warn("assumed_format", f"starts with the number {keys[0][:20]}, which was taken for a word, not an id")
         return "lines"
-    if 2 * sum(text[:1].isdigit() for _, _, text in rows) > len(rows):
+    if are_numbers and 2 * sum(text[:1].isdigit() for _, _, text in rows) > len(rows):
         raise _ambiguous(source, "starts each line with a number, which may be an id or a word")
-    return "kaldi"
+    is_reordered = keys != other_firsts and sorted(keys) == sorted(other_firsts)
+    if len(keys) != len(other_firsts) or is_reordered or not all(map(_SPOKEN.fullmatch, keys)):
+        return "kaldi"
+    are_ids = len(set(keys)) == len(keys) and (len(keys) > _MOST_SPOKEN or keys == [str(n) for n, _, _ in rows])
+    taken, other = ("an id", "lines") if are_ids else ("a word", "kaldi")
+    predicate = f"starts each line with the like of {quoted(keys[0])}, which was taken for {taken}"
+    source.warn("assumed_format", f"{predicate}; if that is wrong, set format to {other}")
+    return "kaldi" if are_ids else "lines"
 
 
 def _check_word_ids(source: Source, firsts: list[str], other_firsts: list[str]) -> None:

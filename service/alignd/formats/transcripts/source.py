@@ -32,9 +32,15 @@ class Source:
         most_lines = _LINES_PER_UTTERANCE * max(limits.max_utterances, limits.max_tokens)
         check_limit(text.count("\n"), most_lines, "too_many_utterances", f"lines in the {part.name}", part.name)
         source = cls(part.name, text, PurePosixPath(part.filename or "").suffix.lower())
+        if source.is_empty:
+            source.warn("empty_file", "is empty")
         if guess:
             source.warn("guessed_encoding", f"is not Unicode, and was read as {guess}")
         return source
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.text or self.text.isspace()
 
     @cached_property
     def lines(self) -> list[tuple[int, str]]:

@@ -16,7 +16,7 @@ _TIME = r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?"
 STM_LINE = re.compile(rf"(\S+)\s+(\S+)\s+(\S+)\s+({_TIME})\s+({_TIME})(?:\s+(.*))?")
 # After the word may come a confidence, a type and a speaker.
 CTM_LINE = re.compile(
-    rf"(\S+)\s+(\S+)\s+({_TIME}|\*)\s+({_TIME}|\*)\s+(\S+)(?:\s+(?:{_TIME}|(?i:<?na>?|nan))(?:\s+\S+){{0,2}})?"
+    rf"(\S+)\s+(\S+)\s+({_TIME}|\*)\s+({_TIME}|\*)\s+(\S+)(?:\s+(?:{_TIME}|(?i:<?na>?|nan))(?:\s+\S+(?:\s+(\S+))?)?)?"
 )
 _LABEL = re.compile(r"<\S*>(?!\S)")
 _IGNORED = "ignore_time_segment_in_scoring"
@@ -75,7 +75,8 @@ def read_ctm(source: Source, markup: bool) -> list[Timed]:
             raise source.fault(number, f"is not CTM (recording, channel, start, duration, word): {quoted(line)}")
         if not (sign := _ALTERNATION.get(fields[5].upper())):
             start, duration = (_seconds(source, number, fields[index]) for index in (3, 4))
-            words.append(Timed(fields[1], fields[2], start, start + duration, fields[5]))
+            speaker = "" if (fields[6] or "NA").strip("<>").upper() == "NA" else fields[6]
+            words.append(Timed(fields[1], fields[2], start, start + duration, fields[5], speaker))
             continue
         if not markup:
             raise source.fault(number, "has an alternation, which is read only when markup is true")
@@ -120,6 +121,13 @@ def words_by_segment(segments: list[Timed], words: list[Timed]) -> list[str]:
         index = bisect_right(ends, (word.start + word.end) / 2, index)
         heard[index].append(word.text)
     return list(map(" ".join, heard))
+
+
+def overlap_seconds(segments: list[Timed]) -> float:
+    """How long a track's segments, which are in order of time, start before an earlier one has ended."""
+    spoken = [segment for segment in segments if segment.text.strip() and not segment.is_ignored]
+    ends = accumulate((segment.end for segment in spoken), max)
+    return sum(max(min(end, later.end) - later.start, 0) for end, later in zip(ends, spoken[1:], strict=False))
 
 
 def segment_ids(segments: list[Timed]) -> Iterator[str]:

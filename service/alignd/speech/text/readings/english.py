@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 import regex
 
-from alignd.speech.text.readings import english_numbers as say
-from alignd.speech.text.readings.english_tables import (
+from alignd.english_tables import (
     ABBREVIATIONS,
     CURRENCIES,
     MONTHS,
@@ -14,6 +13,7 @@ from alignd.speech.text.readings.english_tables import (
     UNITS,
     WITH_STOP,
 )
+from alignd.speech.text.readings import english_numbers as say
 
 _CORE = regex.compile(r"(?s)\P{L}*+(.*\p{L}/?)?(\.?)")
 _SCALE = regex.compile(r"(?i)(thousand|[mb]illion|trillion)\p{P}*")

@@ -1,4 +1,7 @@
-"""English abbreviations and symbols. Readings are parted by commas, and (s) offers the plural too."""
+"""English abbreviations and symbols. Readings are parted by commas, and (s) offers the plural too.
+
+The normaliser `english@2` takes the first readings of some entries, so new readings go at the end.
+"""
 
 
 def _table(text: str) -> dict[str, list[str]]:
