@@ -3,9 +3,7 @@ import zlib
 import numpy as np
 import pytest
 
-pytest.register_assert_rewrite("tests.service.harness", "tests.service.scoring", "tests.service.sounds")
-
-from tests.service.harness import Server  # noqa: E402
+from tests.service.harness import Server
 
 
 @pytest.fixture(scope="session")

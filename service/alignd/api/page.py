@@ -9,7 +9,7 @@ from starlette.types import Scope
 
 _FOLDER = Path(__file__).parents[1] / "web"
 _HEADERS = {
-    "content-security-policy": "default-src 'self'; media-src blob:; base-uri 'none'; form-action 'none'",
+    "content-security-policy": "default-src 'self'; base-uri 'none'; form-action 'none'",
     "x-content-type-options": "nosniff",
     # A browser asks each time whether a file has changed, so that it never mixes two versions.
     "cache-control": "no-cache",

@@ -1,17 +1,12 @@
 """alignd wer"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from alignd.cli import flags
 from alignd.errors import StartError
-
-if TYPE_CHECKING:
-    from alignd.schemas.wer_compare import CompareResult
-    from alignd.schemas.wer_files import FilesResult
-    from alignd.schemas.wer_speakers import SpeakerFilesResult
 
 Name = Annotated[str | None, Option(metavar="NAME", help="A column or JSON key.")]
 OneFormat = Annotated[str | None, Option(metavar="FORMAT", help="Of one side only.")]
@@ -29,7 +24,8 @@ def wer(
         list[str] | None, Option(metavar="PART", help="utterances, alignment, confusions or interval; repeatable.")
     ] = None,
     normalizer: Annotated[
-        str | None, Option(metavar="NAME", help="none, lowercase, basic, english or whisper.  [default: none]")
+        str | None,
+        Option(metavar="NAME", help="none, lowercase, basic, english, english@2 or whisper.  [default: none]"),
     ] = None,
     unit: Annotated[str | None, Option(metavar="word|char|mixed", help="[default: word]")] = None,
     scoring: Annotated[str | None, Option(metavar="jiwer|kaldi|sclite", help="Costs and ties.")] = None,
@@ -40,7 +36,7 @@ def wer(
     markup: Annotated[bool, Option("--markup", help="Read sclite's alternations and optional words.")] = False,
     optional_words: Annotated[bool, Option(help="With --markup, (uh) may be left out.")] = True,
     fragments: Annotated[bool, Option("--fragments", help="With --markup, fi- matches fish.")] = False,
-    speakers: Annotated[bool, Option("--speakers", help="cpWER, of STM or SegLST files.")] = False,
+    speakers: Annotated[bool, Option("--speakers", help="Score a meeting, from STM, CTM or SegLST files.")] = False,
     format: Annotated[
         str | None,
         Option(
@@ -61,18 +57,22 @@ def wer(
     seed: Annotated[int | None, Option(metavar="N", help="[default: 0]")] = None,
     server: flags.Server = None,
     api_key: flags.ApiKey = None,
+    metric: Annotated[str | None, Option(metavar="cp|tcp|orc|tcorc", help="With --speakers.  [default: cp]")] = None,
+    collar: Annotated[float | None, Option(metavar="SECONDS", help="For tcp and tcorc. 5 is usual.")] = None,
+    html: Annotated[Path | None, Option(metavar="FILE", help="Also write a report for a browser.")] = None,
 ) -> None:
     """Score recognised text against its reference.
 
     \b
     Examples:
       alignd wer ref.txt hyp.txt --diff
-      alignd wer ref.txt old.txt new.txt --normalizer english
+      alignd wer ref.txt old.txt new.txt --normalizer english@2 --html report.html
+      alignd wer ref.stm hyp.stm --speakers --metric tcp --collar 5
       alignd wer results.jsonl --unit char --json
     """
-    from alignd.cli import terminal, wer_view
+    from alignd.cli import terminal, wer_html, wer_view
     from alignd.cli.engine import text_engine
-    from alignd.cli.wer_systems import read_systems
+    from alignd.cli.wer_systems import read_systems, system_names
     from alignd.schemas.wer_files import FilesRequest
     from alignd.schemas.wer_speakers import SpeakerFilesRequest
 
@@ -99,19 +99,33 @@ def wer(
         "resamples": resamples,
         "resample_by": resample_by,
         "seed": seed,
+        "metric": metric,
+        "collar": collar,
     }
-    if speakers and (len(hypotheses) != 1 or groups):
-        raise StartError("--speakers takes one reference and one hypothesis, and no --groups")
+    if speakers and (not hypotheses or groups):
+        raise StartError("--speakers takes a reference and at least one hypothesis, and no --groups")
+    if not speakers and (metric or collar is not None):
+        raise StartError("--metric and --collar go with --speakers")
     if groups and group_by:
         raise StartError("give either --group-by or --groups, not both")
     options = flags.checked(SpeakerFilesRequest if speakers else FilesRequest, **given)
     flags.check_readable(reference, *hypotheses, groups)
-    systems = read_systems(reference, hypotheses, groups, options) if len(hypotheses) > 1 else None
-    result: CompareResult | SpeakerFilesResult | FilesResult
+    asked, names = options["include"], system_names(hypotheses or [reference])
+    if html:
+        wer_html.check_writable(html, [reference, *hypotheses, groups])
+        options["include"] = [*asked, "alignment"]
+    systems = read_systems(reference, hypotheses, groups, options) if len(hypotheses) > 1 and not speakers else None
+    result: wer_view.Scores
     with text_engine(server, api_key) as client, terminal.waiting("Scoring"):
         if systems:
             result = client.wer_compare(**systems.request)
-            warnings = systems.warnings
+            warnings = systems.warnings + [
+                f"{n}: {w.detail}" for n, each in result.systems.items() for w in each.warnings
+            ]
+        elif len(hypotheses) > 1:
+            scores = (client.wer_speakers_files(reference, path, **options) for path in hypotheses)
+            result = wer_view.Meetings(systems=dict(zip(names, scores, strict=True)))
+            warnings = [f"{name}: {w.detail}" for name, each in result.systems.items() for w in each.warnings]
         else:
             if speakers:
                 result = client.wer_speakers_files(reference, hypotheses[0], **options)
@@ -120,7 +134,10 @@ def wer(
             warnings = [warning.detail for warning in result.warnings]
     for warning in warnings:
         terminal.note(f"warning: {warning}")
+    if html:
+        wer_html.write(html, result, reference.name, names, warnings, options.get("missing") == "skip")
+        result = wer_view.as_asked(result, asked)
     if json:
         terminal.write(result.model_dump_json(exclude_unset=True) + "\n")
     else:
-        terminal.show(wer_view.lines(result, list_utterances="utterances" in options["include"]))
+        terminal.show(wer_view.lines(result, list_utterances="utterances" in asked))

@@ -20,7 +20,7 @@ class Systems(NamedTuple):
 def read_systems(reference: Path, hypotheses: list[Path], groups: Path | None, options: dict[str, Any]) -> Systems:
     request, said = FilesRequest(**options), _source("reference", reference)
     corpora, warnings = {}, []
-    for name, path in zip(_names(hypotheses), hypotheses, strict=True):
+    for name, path in zip(system_names(hypotheses), hypotheses, strict=True):
         recognised = _source("hypothesis", path)
         try:
             corpora[name] = read_corpus(said, recognised, request)
@@ -40,7 +40,7 @@ def read_systems(reference: Path, hypotheses: list[Path], groups: Path | None, o
     return Systems(body, [warning["detail"] for warning in said.warnings] + warnings)
 
 
-def _names(paths: list[Path]) -> list[str]:
+def system_names(paths: list[Path]) -> list[str]:
     """The files' own names where those differ, which in Kaldi's and ESPnet's folders they do not."""
     for names in ([path.stem for path in paths], list(map(str, paths))):
         if len(set(names)) == len(names):

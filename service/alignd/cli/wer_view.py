@@ -2,20 +2,45 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
+from typing import Any
 
+from pydantic import BaseModel
 from rich.text import Text
 
 from alignd.cli.terminal import Cell, plain, table
-from alignd.schemas.wer import Counts, Interval, Step, Totals
+from alignd.schemas.wer import Counts, Interval, Step, Totals, WerSettings
 from alignd.schemas.wer_compare import CompareResult
 from alignd.schemas.wer_files import FilesResult
 from alignd.schemas.wer_speakers import SpeakerFilesResult
 
 _RATES = {"word": ("WER", "words"), "char": ("CER", "characters"), "mixed": ("TER", "tokens")}
 _COUNTS = "errors", "length", "sub", "del", "ins"
+_METRICS = {"cp": "cp", "tcp": "tcp", "orc": "ORC-", "tcorc": "tcORC-"}
 
 
-def lines(result: FilesResult | CompareResult | SpeakerFilesResult, list_utterances: bool) -> Iterator[Cell]:
+class Meetings(BaseModel):
+    """Several systems' scores of the same meetings."""
+
+    systems: dict[str, SpeakerFilesResult]
+
+    @property
+    def settings(self) -> WerSettings:
+        return next(iter(self.systems.values())).settings
+
+
+Scores = FilesResult | CompareResult | SpeakerFilesResult | Meetings
+
+
+def as_asked(result: Scores, include: list[str]) -> Scores:
+    """Without the alignments that were fetched only for a report."""
+    if "alignment" in include:
+        return result
+    rows = {"__all__": {"alignment"}}
+    one: dict[str, Any] = {"utterances": rows if "utterances" in include else True, "assignment": rows}
+    return result.model_validate(result.model_dump(exclude_unset=True, exclude={**one, "systems": {"__all__": one}}))
+
+
+def lines(result: Scores, list_utterances: bool) -> Iterator[Cell]:
     """The totals come last, where a terminal leaves them in sight."""
     unit = result.settings.unit
     if isinstance(result, CompareResult):
@@ -24,6 +49,12 @@ def lines(result: FilesResult | CompareResult | SpeakerFilesResult, list_utteran
                 yield Text(f"== {plain(name)}", "bold")
                 yield from details
         yield from _comparison(result)
+    elif isinstance(result, Meetings):
+        for name, meeting in result.systems.items():
+            yield Text(f"== {plain(name)}", "bold")
+            yield from _speakers(meeting)
+            yield ""
+        yield from _counts_table("system", sorted(result.systems.items(), key=lambda system: system[1].errors), unit)
     elif isinstance(result, SpeakerFilesResult):
         yield from _speakers(result)
     else:
@@ -98,8 +129,11 @@ def _speakers(result: SpeakerFilesResult) -> Iterator[Cell]:
     ]
     yield from _diffs(((name, pair.alignment) for name, pair in named), unit)
     yield from _counts_table("speakers", named, unit)
-    yield _summary(f"cp{_RATES[unit][0]}", result, unit)
-    yield f"{result.missed_speakers} speakers missed, {result.extra_speakers} extra"
+    yield _summary(_METRICS[result.metric] + _RATES[unit][0], result, unit)
+    if result.metric in ("cp", "tcp"):
+        yield f"{result.missed_speakers} speakers missed, {result.extra_speakers} extra"
+    if result.collar is not None:
+        yield f"collar {result.collar:g} s"
 
 
 def _counts_table(title: str, named: Sequence[tuple[str, Counts]], unit: str) -> Iterator[Cell]:

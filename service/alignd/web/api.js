@@ -30,27 +30,34 @@ function askForKey() {
 
 const unreachable = () => new Error("The server cannot be reached.");
 
-function read(status, text) {
-  let body;
+// An error with the `code` and the `field` that the server gave.
+function refusal(status, text) {
+  let body = {};
   try {
     body = JSON.parse(text);
-  } catch {
-    throw new Error(`The server answered with status ${status}.`);
-  }
-  if (status !== 200) throw new Error(body.detail ?? `The server answered with status ${status}.`);
-  return body;
+  } catch {} // a proxy's own page
+  const error = new Error(body.detail ?? `The server answered with status ${status}.`);
+  return Object.assign(error, { code: body.code, field: body.field });
+}
+
+// `parts` take the place of options with the same names.
+export function formData(options, parts) {
+  const form = new FormData();
+  for (const [name, value] of [...options, ...Object.entries(parts)]) if (value) form.set(name, value);
+  return form;
 }
 
 export async function serverInfo() {
   for (;;) {
     const response = await fetch("v1/info", { headers: headers() }).catch(() => Promise.reject(unreachable()));
-    if (response.status !== 401) return read(response.status, await response.text());
+    if (response.ok) return response.json();
+    if (response.status !== 401) throw refusal(response.status, await response.text());
     await askForKey();
   }
 }
 
-// It uses XMLHttpRequest, since fetch cannot tell how far an upload has come.
-export async function post(path, form, { signal, onUpload, onProgress }) {
+// Gives the reply as a Blob. It uses XMLHttpRequest, since fetch cannot tell how far an upload has come.
+export async function post(path, form, { signal = new AbortController().signal, onUpload, onProgress } = {}) {
   // A wrong key or a file past the limit should show before a long upload.
   const { limits } = await serverInfo();
   const size = [...form.values()].reduce((sum, value) => sum + (value.size ?? 0), 0);
@@ -74,18 +81,20 @@ export async function post(path, form, { signal, onUpload, onProgress }) {
   }
   await new Promise((resolve, reject) => {
     request.open("POST", path);
-    const accept = onProgress ? "text/event-stream" : "application/json";
+    request.responseType = onProgress ? "text" : "blob";
+    const accept = onProgress ? "text/event-stream" : "*/*";
     for (const header of Object.entries({ ...headers(), Accept: accept })) request.setRequestHeader(...header);
-    request.upload.onprogress = (event) => onUpload(event.loaded / event.total);
-    request.onprogress = () => isStream() && readEvents();
+    request.upload.onprogress = (event) => onUpload?.(event.loaded / event.total);
+    request.onprogress = () => onProgress && isStream() && readEvents();
     request.onload = resolve;
     request.onerror = () => reject(unreachable());
     request.onabort = () => reject(signal.reason);
     signal.onabort = () => request.abort();
     request.send(form);
   });
-  if (!isStream()) return read(request.status, request.responseText);
-  readEvents();
-  if (!last) throw new Error("The connection was lost before the result came.");
-  return read(last.status, last.data);
+  if (isStream()) readEvents();
+  const { status, data } = isStream() ? (last ?? {}) : { status: request.status, data: request.response };
+  if (!status) throw new Error("The connection was lost before the result came.");
+  if (status !== 200) throw refusal(status, await new Blob([data]).text());
+  return new Blob([data]);
 }

@@ -24,15 +24,15 @@ export function showFigures(list, figures) {
   list.replaceChildren(...Object.entries(figures).map(figure));
 }
 
-export function showWarnings(list, warnings) {
-  list.replaceChildren(...warnings.map((warning) => element("li", {}, [warning.detail])));
-}
+// Lets the browser draw, and answer the user, in the middle of long work.
+export const breathe = () => new Promise((resume) => setTimeout(resume));
 
-export function downloadButton(label, fileName, content) {
-  function onclick() {
-    const href = URL.createObjectURL(new Blob([content()], { type: "application/octet-stream" }));
+export function downloadButton(label, fileName, content, onError) {
+  async function save() {
+    const href = URL.createObjectURL(new Blob([await content()], { type: "application/octet-stream" }));
     element("a", { href, download: fileName }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   }
+  const onclick = () => save().catch(onError);
   return element("button", { onclick, ariaLabel: `Download ${label}` }, [`↓ ${label}`]);
 }

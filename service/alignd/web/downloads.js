@@ -1,27 +1,32 @@
-// The files that an alignment can be saved as.
+// The files that an alignment can be saved as. The server writes each from the result as it now stands.
+import { formData, post } from "./api.js";
 import { byId, downloadButton } from "./dom.js";
 
-// What the server is asked to write.
-export const FILES = ["textgrid", "srt", "vtt", "ctm"];
+// The label, the suffix and the format.
+const FILES = [
+  ["TextGrid", "TextGrid", "textgrid"],
+  ["SRT", "srt", "srt"],
+  ["VTT", "vtt", "vtt"],
+  ["ASS", "ass", "ass"],
+  ["WhisperX", "whisperx.json", "whisper"],
+  ["CTM", "ctm", "ctm"],
+  ["Phone CTM", "phones.ctm", "ctm"],
+];
 
-// With phones, the server's CTM lists them instead of the words. This is the one that it writes without.
-function wordCtm(stem, words) {
-  const name = stem.replace(/[\s;\x00-\x1f]/g, "_") || "audio";
-  function line(word) {
-    const [start, end] = [word.start.toFixed(3), word.end.toFixed(3)];
-    return `${name} 1 ${start} ${(end - start).toFixed(3)} ${word.text} ${word.confidence.toFixed(3)}\n`;
+export function showDownloads({ audio, text, options }, result, onError) {
+  const stem = audio.name.replace(/\.[^.]*$/, "");
+  const hasPhones = options.some(([name]) => name === "include");
+  async function written(label, format) {
+    const include = hasPhones && label !== "CTM" ? `${format},phones` : format;
+    const kept = new File([JSON.stringify(result)], audio.name);
+    const reply = await post("v1/align/export", formData(options, { result: kept, text, include }));
+    return JSON.parse(await reply.text()).files[format];
   }
-  return words.filter((word) => word.start !== null).map(line).join("");
-}
-
-export function showDownloads(stem, result, files, withPhones) {
-  const button = (label, suffix, content) => downloadButton(label, `${stem}.${suffix}`, content);
+  const offered = FILES.filter(([label]) => hasPhones || label !== "Phone CTM");
   byId("downloads").replaceChildren(
-    button("JSON", "json", () => JSON.stringify(result)),
-    button("TextGrid", "TextGrid", () => files.textgrid),
-    button("SRT", "srt", () => files.srt),
-    button("VTT", "vtt", () => files.vtt),
-    button("CTM", "ctm", () => (withPhones ? wordCtm(stem, result.words) : files.ctm)),
+    downloadButton("JSON", `${stem}.json`, () => JSON.stringify(result)),
+    ...offered.map(([label, suffix, format]) =>
+      downloadButton(label, `${stem}.${suffix}`, () => written(label, format), onError),
+    ),
   );
-  if (withPhones) byId("downloads").append(button("Phone CTM", "phones.ctm", () => files.ctm));
 }

@@ -1,72 +1,78 @@
-// What both tabs' forms have: places for files, and a submission that shows progress and can be cancelled.
-import { byId, percent } from "./dom.js";
+// What both tabs' forms do: keep their options, run a task that can be cancelled, and explain its failure.
+import { element, percent } from "./dom.js";
+import { keep, recall } from "./store.js";
 
-function takeFiles(source, onFiles) {
-  const input = source.querySelector("[type=file]");
-  input.onchange = () => {
-    if (input.files.length) onFiles([...input.files]);
-    input.value = "";
-  };
-  source.ondragover = () => source.classList.add("dragging");
-  source.ondragleave = () => source.classList.remove("dragging");
-  source.ondrop = (event) => {
-    source.classList.remove("dragging");
-    if (event.dataTransfer.files.length) onFiles([...event.dataTransfer.files]);
-  };
+const PLAIN_WORDS = {
+  too_few_frames: "The recording is too short for so much text. Check that the two belong together.",
+};
+
+const controlsOf = (form) => [...form.elements].filter((control) => control.name);
+const labelOf = (control) => control.labels[0].textContent.replace(control.textContent, "").trim();
+
+// The options that are set, as [name, value].
+export const optionsOf = (form) => [...new FormData(form)].filter(([, value]) => value.trim());
+
+export function describeOptions(form, options) {
+  const named = options.filter(([name]) => name !== "include" && form.elements[name]);
+  return named
+    .map(([name, value]) => ` · ${labelOf(form.elements[name])}${value === "true" ? "" : `: ${value}`}`)
+    .join("");
 }
 
-export class AudioSource {
-  file = null;
-
-  constructor(source, onFiles) {
-    this.source = source;
-    takeFiles(source, onFiles);
-  }
-
-  set(file) {
-    this.file = file;
-    this.source.querySelector(".name").textContent = file.name;
-    const size = file.size < 1e6 ? `${Math.ceil(file.size / 1e3)} kB` : `${(file.size / 1e6).toFixed(1)} MB`;
-    this.source.querySelector(".hint").textContent = `${size} · choose another`;
-  }
-}
-
-// Typed text, or a file. A file goes to the server as it is, which knows the encodings that people save in.
-export class TextSource {
-  chosen = null;
-
-  constructor(source, onFiles = ([file]) => this.set(file)) {
-    const { title, hint } = source.dataset;
-    source.append(byId("text-source-parts").content.cloneNode(true));
-    source.querySelector(".title").textContent = title;
-    source.querySelector("[type=file]").ariaLabel = `Choose a file as the ${title.toLowerCase()}`;
-    this.area = Object.assign(source.querySelector("textarea"), { placeholder: hint, ariaLabel: title });
-    this.chip = source.querySelector(".drop");
-    this.chip.querySelector("button").onclick = () => {
-      this.set(null);
-      this.area.focus();
-    };
-    takeFiles(source, onFiles);
-  }
-
-  set(file) {
-    this.chosen = file;
-    this.area.hidden = Boolean(file);
-    this.chip.hidden = !file;
-    this.chip.querySelector(".name").textContent = file?.name ?? "";
-  }
-
-  get file() {
-    return this.chosen ?? (this.area.value.trim() ? new File([this.area.value], "typed") : null);
+export async function keepOptions(form) {
+  let isTouched = false;
+  const state = (control) => (control.type === "checkbox" ? "checked" : "value");
+  form.addEventListener("input", ({ target }) => {
+    if (!target.name) return;
+    isTouched = true;
+    keep(form.id, Object.fromEntries(controlsOf(form).map((control) => [control.name, control[state(control)]])));
+  });
+  const kept = await recall(form.id);
+  if (!kept || isTouched) return;
+  for (const control of controlsOf(form).filter(({ name }) => name in kept)) {
+    const value = kept[control.name];
+    if (control.options && ![...control.options].some((option) => option.value === value))
+      control.add(new Option(value));
+    control[state(control)] = value;
   }
 }
 
-export function showError(form, message) {
-  Object.assign(form.querySelector(".error"), { textContent: message, hidden: !message });
+// A server's message, with the page's own names for the options. Buttons lead to the controls that it names.
+export function explained(form, { message, code, field }) {
+  const named = new Set([form.elements[field]]);
+  const text = (PLAIN_WORDS[code] ?? message).replace(
+    /'[^']*'(?!\w)|`(\w+)`|\b[a-z]+_[a-z_]+\b|(?<=\bset )\w+/g,
+    (found, name) => {
+      const control = form.elements[name ?? found];
+      named.add(control);
+      return control?.labels ? `“${labelOf(control)}”` : found.replaceAll("`", "");
+    },
+  );
+  function button(control) {
+    function onclick() {
+      control.closest("details")?.setAttribute("open", "");
+      control.focus();
+    }
+    return element("button", { type: "button", className: "small", onclick }, [`Go to “${labelOf(control)}”`]);
+  }
+  return [text, ...[...named].filter((control) => control?.labels).map(button)];
 }
 
-// `task` gets the form's options, what `post` needs, and a function that shows a step and the share of it that is done.
-export function onSubmit(form, panel, task) {
+export function showError(form, error) {
+  const alert = form.querySelector(".error");
+  alert.replaceChildren(...(error ? explained(form, error) : []));
+  alert.hidden = !error;
+  for (const control of controlsOf(form)) {
+    control.ariaInvalid = control.name === error?.field;
+    if (control.name === error?.field) control.closest("details")?.setAttribute("open", "");
+  }
+}
+
+export const fault = (message) => Promise.reject(new Error(message));
+
+// `task` gets what `post` needs, and a function that shows a step and the share of it that is done.
+// The last result stays in `panel` until the task replaces it.
+export async function runTask(form, panel, task) {
   const working = form.querySelector(".working");
   const [status, bar, cancel] = working.children;
   const submit = form.querySelector(".primary");
@@ -75,22 +81,20 @@ export function onSubmit(form, panel, task) {
     if (share === undefined) bar.removeAttribute("value");
     else bar.value = share;
   }
-  form.onsubmit = async (event) => {
-    event.preventDefault();
-    const controller = new AbortController();
-    cancel.onclick = () => controller.abort();
-    showError(form, "");
-    show("Sending");
-    submit.disabled = panel.hidden = true;
-    working.hidden = false;
-    const onUpload = (share) => (share < 1 ? show("Sending", share) : show("Working"));
-    try {
-      await task(new FormData(form), { signal: controller.signal, onUpload }, show);
-    } catch (error) {
-      if (!controller.signal.aborted) showError(form, error.message);
-    }
-    submit.disabled = false;
-    working.hidden = true;
-    (panel.hidden ? submit : panel).focus();
-  };
+  if (submit.disabled) return;
+  const controller = new AbortController();
+  cancel.onclick = () => controller.abort();
+  showError(form, null);
+  show("Sending");
+  [submit.disabled, panel.ariaBusy, working.hidden] = [true, true, false];
+  const onUpload = (share) => (share < 1 ? show("Sending", share) : show("Working"));
+  let focus = panel;
+  try {
+    await task({ signal: controller.signal, onUpload }, show);
+  } catch (error) {
+    if (!controller.signal.aborted) showError(form, error);
+    focus = submit;
+  }
+  [submit.disabled, panel.ariaBusy, working.hidden] = [false, false, true];
+  focus.focus();
 }

@@ -1,10 +1,12 @@
 import { setUpAlign } from "./align.js";
 import { byId } from "./dom.js";
 import { setUpScore } from "./score.js";
+import { forget, forgetOldTabs } from "./store.js";
 
 const tabs = [...document.querySelectorAll("[role=tab]")];
 
 function choose(chosen) {
+  sessionStorage.chosenTab = chosen.id;
   for (const tab of tabs) {
     tab.setAttribute("aria-selected", tab === chosen);
     tab.tabIndex = tab === chosen ? 0 : -1;
@@ -26,5 +28,9 @@ for (const name of ["dragover", "drop"]) {
   addEventListener(name, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
 }
 
+byId("clear").onclick = () => forget().finally(() => location.reload());
+
+choose(byId(sessionStorage.chosenTab) ?? tabs[0]);
+forgetOldTabs().catch(() => {});
 setUpAlign();
 setUpScore();

@@ -4,15 +4,23 @@ import { clock, percent } from "./dom.js";
 export const gradeOf = ({ confidence }) => (confidence >= 0.8 ? "sure" : confidence >= 0.5 ? "unsure" : "doubtful");
 const kindOf = (word) => (word.status === "aligned" ? gradeOf(word) : word.status);
 
-// In reading order. Each has its `line`, and `at`: its start or, if it has none, where it would have been.
+const MOST_SPEAKER_LANES = 4;
+
+// Its start or, if it has none, where it would have been.
+export const timeOf = (mark) => mark.start ?? mark.at;
+
+// In reading order, each with its `line`. A mark inherits from its part of the result, so it follows changes to that.
 export function marksOf({ words, segments, unmatched }) {
   const marks = [];
   let [next, nextUnmatched, reached] = [0, 0, 0];
+  function add(part, more) {
+    marks.push(Object.assign(Object.create(part), more, { at: reached }));
+    reached = part.end ?? reached;
+  }
   function addUnmatched(before, line) {
     for (; unmatched[nextUnmatched]?.start < before; nextUnmatched++) {
-      const { start, end, heard } = unmatched[nextUnmatched];
-      marks.push({ text: heard || "…", start, end, at: start, kind: "unmatched", line, spaced: true });
-      reached = end;
+      const speech = unmatched[nextUnmatched];
+      add(speech, { text: speech.heard || "…", kind: "unmatched", line, spaced: true });
     }
   }
   for (const segment of segments) {
@@ -23,13 +31,29 @@ export function marksOf({ words, segments, unmatched }) {
       const word = words[next];
       if ((found = segment.text.indexOf(word.text, position)) < 0) break;
       if (word.start !== null) addUnmatched(word.start, segment);
-      marks.push({ ...word, at: word.start ?? reached, kind: kindOf(word), line: segment, spaced: found > position });
+      add(word, { place: next, kind: kindOf(word), line: segment, offset: found, spaced: found > position });
       position = found + word.text.length;
-      reached = word.end ?? reached;
     }
   }
   addUnmatched(Infinity, {});
   return marks;
+}
+
+// Deals the timed marks out so that none overlaps another in its lane. A few speakers get a lane each.
+export function lanesOf(marks) {
+  const timed = marks.filter((mark) => mark.start !== null).sort((a, b) => a.start - b.start);
+  const speakers = [...new Set(timed.map((mark) => mark.speaker).filter(Boolean))];
+  const named = speakers.length > 1 && speakers.length <= MOST_SPEAKER_LANES ? speakers : [null];
+  const lanes = named.map((speaker) => ({ speaker, marks: [] }));
+  for (const mark of timed) {
+    const fits = (lane) => !(lane.marks.at(-1)?.end > mark.start + 1e-3);
+    mark.lane = lanes.findIndex(
+      (lane) => fits(lane) && (!lane.speaker || !mark.speaker || lane.speaker === mark.speaker),
+    );
+    if (mark.lane < 0) mark.lane = lanes.push({ marks: [] }) - 1;
+    lanes[mark.lane].marks.push(mark);
+  }
+  return lanes;
 }
 
 export const isDoubt = (mark) => mark.kind !== "sure" && mark.kind !== "silent";
@@ -59,6 +83,7 @@ export function describe(mark) {
   };
   const parts = [
     `“${mark.text}”`,
+    mark.speaker,
     mark.spoken && `read as “${mark.spoken}”`,
     mark.start !== null && `${clock(mark.start, 2)} to ${clock(mark.end, 2)}`,
     verdicts[mark.kind] ?? `confidence ${percent(mark.confidence)}`,

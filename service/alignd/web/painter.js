@@ -1,10 +1,22 @@
 // Paints one stretch of a recording on a canvas. The work grows with what is in view, not with the recording.
 import { clock } from "./dom.js";
-import { firstAfter, gradeOf } from "./marks.js";
-import { PEAKS_PER_SECOND } from "./peaks.js";
+import { firstAfter, gradeOf, markAt } from "./marks.js";
+import { PEAKS_PER_SECOND } from "./wav.js";
 
-const TICK_SECONDS = [0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200];
-const COLOURS = ["ink", "faint", "line", "wave", "accent", "sure", "unsure", "doubtful", "estimated", "unmatched"];
+const TICK_SECONDS = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200];
+const COLOURS = [
+  "card",
+  "ink",
+  "faint",
+  "line",
+  "wave",
+  "accent",
+  "sure",
+  "unsure",
+  "doubtful",
+  "estimated",
+  "unmatched",
+];
 
 export class Painter {
   // Clears the canvas, which will show `span` seconds from `start`.
@@ -32,7 +44,7 @@ export class Painter {
   }
 
   // Each column takes the colour of the mark that it lies in.
-  wave(peaks, timed, top, height) {
+  wave(peaks, lanes, top, height) {
     const step = this.span / this.width;
     for (let column = 0; column < this.width; column++) {
       const time = this.start + column * step;
@@ -41,8 +53,8 @@ export class Painter {
       let peak = 0;
       for (let index = first; index < stop; index++) peak = Math.max(peak, peaks[index]);
       const size = Math.max(peak ** 0.75 * height, 1);
-      const mark = timed[firstAfter(timed, time)];
-      this.box(mark?.start <= time ? mark.kind : "wave", column, top + (height - size) / 2, 1, size, 0.85);
+      const mark = lanes.map((lane) => markAt(lane.marks, time)).find(Boolean);
+      this.box(mark?.kind ?? "wave", column, top + (height - size) / 2, 1, size, 0.85);
     }
   }
 
@@ -55,14 +67,26 @@ export class Painter {
     }
   }
 
-  words(timed, current, labelHeight, bottom) {
+  // A lane of `height` from `top`. Each word is shaded down to `bottom`.
+  words(timed, current, top, height, bottom) {
     this.pen.font = `500 13px ${this.family}`;
     this.pen.textAlign = "center";
     for (const [mark, left, width] of this.visible(timed, 1.5)) {
-      this.box(mark.kind, left, 0, width, bottom, mark === current ? 0.22 : 0.07);
-      this.box(mark.kind, left, 0, width, labelHeight, 0.14);
-      if (width > 8) this.label(mark.text, left + width / 2, labelHeight / 2, width - 2);
+      this.box(mark.kind, left, top, width, bottom - top, mark === current ? 0.22 : 0.07);
+      this.box(mark.kind, left, top, width, height, 0.14);
+      if (width > 8) this.label(mark.text, left + width / 2, top + height / 2, width - 2);
     }
+  }
+
+  // Text that stands on whatever is below it, and stays whole and within the canvas.
+  tag(text, middle, y) {
+    this.pen.font = `600 12px ${this.family}`;
+    this.pen.textAlign = "center";
+    const width = Math.min(this.pen.measureText(text).width + 10, this.width);
+    const left = Math.min(Math.max(middle - width / 2, 0), this.width - width);
+    this.box("card", left, y - 9, width, 18, 0.9);
+    this.pen.fillStyle = this.colours.ink;
+    this.pen.fillText(text, left + width / 2, y, width);
   }
 
   // A lane of `height` from `top`. The current phone is shaded down to `bottom`, and guessed phones are in italics.
@@ -111,7 +135,8 @@ export class Painter {
     for (let tick = Math.ceil(this.start / step); tick * step < this.start + this.span; tick++) {
       const x = Math.round(this.x(tick * step));
       this.box("faint", x, top, 1, 5);
-      if (x < this.width - 50) this.pen.fillText(clock(tick * step, step < 1 ? 1 : 0), x + 4, top + 12);
+      if (x < this.width - 50)
+        this.pen.fillText(clock(tick * step, step < 0.1 ? 2 : step < 1 ? 1 : 0), x + 4, top + 12);
     }
   }
 }

@@ -1,75 +1,104 @@
-// The Score tab.
-import { post } from "./api.js";
-import { byId, downloadButton, element, percent, showFigures, showWarnings } from "./dom.js";
-import { onSubmit, TextSource } from "./forms.js";
+// The Score tab. A *run* is the reference's name, the options, and each hypothesis's name and reply.
+import { formData, post } from "./api.js";
+import { byId, downloadButton } from "./dom.js";
+import { describeOptions, explained, fault, keepOptions, optionsOf, runTask, showError } from "./forms.js";
+import { showReport } from "./report.js";
+import { TextSource, TYPED } from "./sources.js";
+import { keep, recall } from "./store.js";
 
-const UNITS = { word: ["word", "words"], char: ["character", "characters"], mixed: ["token", "tokens"] };
-const ROWS_AT_ONCE = 100;
-const MOST_CONFUSIONS = 20;
+const REFERENCE_NAME = /(?<![a-z])(ref|truth|gold|gt(?![a-z]))/i;
+const AS_LINES =
+  "The typed text was read as an utterance on each line. If its lines start with ids, set format to kaldi.";
 
-export function setUpScore() {
-  const [reference, hypothesis] = ["reference-source", "hypothesis-source"].map((id) => new TextSource(byId(id)));
-  onSubmit(byId("score-form"), byId("scored"), async (fields, watch) => {
-    if (!reference.file) throw new Error("Type a reference, or choose a file.");
-    // A table may hold both sides.
-    if (!hypothesis.file && !reference.chosen) throw new Error("Type a hypothesis, or choose a file.");
-    fields.set("reference", reference.file);
-    if (hypothesis.file) fields.set("hypothesis", hypothesis.file);
-    fields.set("include", "alignment,confusions");
-    showResult(await post("v1/wer/files", fields, watch));
-  });
+const [form, panel] = [byId("score-form"), byId("scored")];
+const reference = new TextSource(byId("reference-source"), (files) => sortFiles(files, reference));
+const hypothesis = new TextSource(byId("hypothesis-source"), (files) => sortFiles(files, hypothesis));
+const groups = new TextSource(byId("groups-source"));
+
+// Of several files, the one that is named like a reference is that, and the others are systems to compare.
+function sortFiles(files, place) {
+  const named =
+    files.find((file) => REFERENCE_NAME.test(file.name)) ??
+    files.find((file) => /\.stm$/i.test(file.name) && place === reference);
+  const hasReference = reference.chosen.length || reference.area.value.trim();
+  if (files.length === 1 || (place === hypothesis && hasReference && !named)) return place.set(files);
+  const first = named ?? files[0];
+  reference.set([first]);
+  hypothesis.set(files.filter((file) => file !== first));
 }
 
-function showResult(result) {
-  const { files, settings, utterances } = result;
-  const [unit, units] = UNITS[settings.unit];
-  showFigures(byId("score-figures"), {
-    [`${unit} error rate`]: percent(result.error_rate, 2),
-    substituted: result.substitutions,
-    deleted: result.deletions,
-    inserted: result.insertions,
-    [`reference ${units}`]: result.reference_length,
-  });
-  showWarnings(byId("score-warnings"), result.warnings);
-  byId("score-download").replaceChildren(downloadButton("JSON", "score.json", () => JSON.stringify(result)));
-  const wrong = utterances.filter((utterance) => utterance.errors);
-  showDiff(wrong, settings.unit === "char" ? "" : " ");
-  showConfusions(result.confusions);
-  byId("reading").textContent =
-    `Utterances with errors: ${wrong.length.toLocaleString()} of ${utterances.length.toLocaleString()}. ` +
-    `Read as ${files.reference.format} and ${files.hypothesis.format}, and paired by ${files.paired_by}.`;
-  byId("scored").hidden = false;
+function digested(reply) {
+  const worker = new Worker(new URL("digester.js", import.meta.url), { type: "module" });
+  return new Promise((resolve, reject) => {
+    worker.onmessage = worker.onerror = ({ data }) =>
+      data ? resolve(data) : reject(new Error("The result could not be read."));
+    worker.postMessage(reply);
+  }).finally(() => worker.terminate());
 }
 
-function showDiff(utterances, space) {
-  const [diff, more] = [byId("diff"), byId("more")];
-  more.onclick = () => {
-    const shown = diff.childElementCount;
-    diff.append(...utterances.slice(shown, shown + ROWS_AT_ONCE).map((utterance) => diffRow(utterance, space)));
-    more.hidden = diff.childElementCount === utterances.length;
+async function showRun({ name, options, replies, note }) {
+  const systems = new Map();
+  for (const [system, reply] of replies) systems.set(system, await digested(reply));
+  if (note) for (const score of systems.values()) score.warnings.unshift({ detail: note });
+  byId("score-inputs").textContent =
+    `${[...systems.keys()].join(", ")} against ${name}${describeOptions(form, options)}`;
+  const save = ([system, reply]) =>
+    downloadButton(
+      replies.length > 1 ? system : "JSON",
+      replies.length > 1 ? `${system}.score.json` : "score.json",
+      () => reply,
+    );
+  byId("score-download").replaceChildren(...replies.map(save));
+  const isSkipping = Object.fromEntries(options).missing === "skip";
+  showReport(byId("report"), { systems, isSkipping, explain: (message) => explained(form, { message }) });
+  panel.hidden = false;
+}
+
+async function score(watch) {
+  const [[said], heard, [names]] = await Promise.all([reference, hypothesis, groups].map((source) => source.read()));
+  if (!said) return fault("Type a reference, or choose a file.");
+  // A table may hold both sides.
+  if (!heard.length && said.name === TYPED) return fault("Type a hypothesis, or choose a file.");
+  const run = { name: said.name, options: optionsOf(form), replies: [] };
+  const { metric, include, format } = Object.fromEntries(run.options);
+  for (const file of heard.length ? heard : [undefined]) {
+    const parts = {
+      reference: said,
+      hypothesis: file,
+      groups: metric ? undefined : names,
+      include: ["alignment", include].join(),
+    };
+    const send = (more) =>
+      post(metric ? "v1/wer/speakers/files" : "v1/wer/files", formData(run.options, { ...parts, ...more }), watch);
+    const reply = await send().catch((error) => {
+      if (heard.length > 1) error.message = `For “${file.name}”, ${error.message}`;
+      if (error.code !== "ambiguous_format" || format || said.name !== TYPED || file.name !== TYPED) throw error;
+      run.note = AS_LINES;
+      return send({ format: "lines" });
+    });
+    const name = (file ?? said).name;
+    run.replies.push([
+      run.replies.some(([taken]) => taken === name) ? `${name} (${run.replies.length + 1})` : name,
+      reply,
+    ]);
+  }
+  await showRun(run);
+  keep("scores", run);
+}
+
+function offerWhatApplies() {
+  const metric = form.elements.metric.value;
+  byId("by-utterance").disabled = Boolean(metric);
+  form.elements.collar.parentElement.hidden = form.elements.collar.disabled = !metric.startsWith("tc");
+}
+
+export async function setUpScore() {
+  form.elements.metric.onchange = offerWhatApplies;
+  form.onsubmit = (event) => {
+    event.preventDefault();
+    runTask(form, panel, score);
   };
-  diff.replaceChildren(utterances.length ? "" : "None.");
-  more.onclick();
-}
-
-function diffRow({ id, alignment }, space) {
-  const words = element("div", { dir: "auto" });
-  for (const { op, reference, hypothesis } of alignment) {
-    if (words.firstChild) words.append(space);
-    if (op === "hit") words.append(reference ?? hypothesis);
-    else words.append(...marked("del", reference), ...marked("ins", hypothesis));
-  }
-  words.normalize();
-  return element("div", { className: "row" }, [element("span", {}, [typeof id === "number" ? id + 1 : id]), words]);
-}
-
-const marked = (tag, text) => (text === null ? [] : [element(tag, {}, [text])]);
-
-function showConfusions({ substitutions, deletions, insertions }) {
-  const commonest = [...substitutions, ...deletions, ...insertions].sort((a, b) => b.count - a.count);
-  function row({ reference, hypothesis, count }) {
-    const cells = [marked("del", reference), marked("ins", hypothesis), [count.toLocaleString()]];
-    return element("tr", {}, cells.map((content) => element("td", {}, content.length ? content : ["–"])));
-  }
-  byId("confusions").replaceChildren(...commonest.slice(0, MOST_CONFUSIONS).map(row));
+  const [run] = await Promise.all([recall("scores"), keepOptions(form)]);
+  offerWhatApplies();
+  if (run && panel.hidden) await showRun(run).catch((error) => showError(form, error));
 }

@@ -1,12 +1,14 @@
 // The waveform and the overview below it: which stretch is in view, and how it is moved.
 import { byId, clock } from "./dom.js";
-import { isDoubt } from "./marks.js";
+import { firstAfter, isDoubt, markAt } from "./marks.js";
+import { edgesOf } from "./moves.js";
 import { Painter } from "./painter.js";
 
-const [LABEL_HEIGHT, PHONE_HEIGHT, RULER_HEIGHT] = [28, 22, 22];
+const [NAME_HEIGHT, LABEL_HEIGHT, PHONE_HEIGHT, WAVE_HEIGHT, RULER_HEIGHT] = [18, 28, 22, 148, 22];
+const GRIP_PIXELS = 5;
 // The first view is close enough to read most labels.
 const PIXELS_PER_SECOND = { words: 110, phones: 260 };
-const SHORTEST_SPAN = 0.5;
+const SHORTEST_SPAN = 0.15;
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
@@ -14,22 +16,30 @@ export class Waveform {
   canvas = byId("waveform");
   duration = 0;
 
-  // `onPick` gets the time that was clicked, and whether that was in the lane of phones.
-  constructor(onPick) {
+  // `onPick` gets the time, mark and phone that were clicked. `onGrab` gets a mark and an edge of it, and gives a move.
+  constructor(onPick, onGrab) {
     const { canvas } = this;
     const timeAt = (event) => this.start + (event.offsetX / canvas.clientWidth) * this.span;
-    const isOnPhones = ({ offsetY }) => offsetY >= LABEL_HEIGHT && offsetY < LABEL_HEIGHT + this.phoneHeight;
     let grip = null;
     canvas.onpointerdown = (event) => {
-      grip = { x: event.clientX, start: this.start, moved: false };
+      grip = { x: event.clientX, start: this.start, edge: this.under(timeAt(event), event.offsetY).edge };
       canvas.setPointerCapture(event.pointerId);
     };
     canvas.onpointermove = (event) => {
-      if (!grip || !(grip.moved ||= Math.abs(event.clientX - grip.x) > 4)) return;
-      this.view(grip.start - ((event.clientX - grip.x) / canvas.clientWidth) * this.span);
+      if (!grip) canvas.style.cursor = this.under(timeAt(event), event.offsetY).edge ? "col-resize" : "";
+      if (!grip || !(grip.moved ||= Math.abs(event.clientX - grip.x) > 3)) return;
+      const seconds = ((event.clientX - grip.x) / canvas.clientWidth) * this.span;
+      if (grip.edge) (grip.move ??= onGrab(...grip.edge)).to(grip.edge[1] + seconds);
+      else this.view(grip.start - seconds);
     };
-    canvas.onpointerup = (event) => grip && !grip.moved && onPick(timeAt(event), isOnPhones(event));
-    canvas.onlostpointercapture = () => (grip = null);
+    canvas.onpointerup = (event) => {
+      const { mark, phone } = this.under(timeAt(event), event.offsetY);
+      if (grip && !grip.moved) onPick(clamp(timeAt(event), 0, this.duration), mark, phone);
+    };
+    canvas.onlostpointercapture = () => {
+      grip?.move?.finish();
+      grip = null;
+    };
     canvas.onwheel = (event) => {
       const sideways = event.shiftKey ? event.deltaX || event.deltaY : event.deltaX;
       if (event.ctrlKey) this.zoom(1.005 ** clamp(event.deltaY, -100, 100), timeAt(event));
@@ -50,13 +60,30 @@ export class Waveform {
     matchMedia("(prefers-color-scheme: dark)").onchange = () => this.repaint(true);
   }
 
-  show(marks, timed, duration) {
+  show(marks, lanes, duration) {
     const pins = [...new Set(marks.filter((mark) => mark.kind === "missing").map((mark) => mark.at))];
-    Object.assign(this, { timed, pins, duration, peaks: [], current: null, playhead: 0, isOverviewStale: true });
-    const hasPhones = timed.some((mark) => mark.phones?.length);
-    this.phoneHeight = hasPhones ? PHONE_HEIGHT : 0;
+    Object.assign(this, { lanes, pins, duration, peaks: [], current: null, playhead: 0, isOverviewStale: true });
+    const hasPhones = marks.some((mark) => mark.phones?.length);
+    this.nameHeight = lanes[0].speaker ? NAME_HEIGHT : 0;
+    this.laneHeight = this.nameHeight + LABEL_HEIGHT + (hasPhones ? PHONE_HEIGHT : 0);
+    this.canvas.style.height = `${lanes.length * this.laneHeight + WAVE_HEIGHT + RULER_HEIGHT}px`;
     byId("scroll").max = duration;
     this.view(0, (this.canvas.clientWidth || innerWidth) / PIXELS_PER_SECOND[hasPhones ? "phones" : "words"]);
+  }
+
+  // The mark and the phone at a point, and as `edge` the mark and the time of a boundary that can be dragged there.
+  under(time, y) {
+    const lane = this.lanes[Math.floor(y / this.laneHeight)];
+    if (!lane) return { mark: this.lanes.map(({ marks }) => markAt(marks, time)).find(Boolean) };
+    const isOnPhones = y % this.laneHeight >= this.nameHeight + LABEL_HEIGHT;
+    const [mark, next] = [markAt(lane.marks, time), firstAfter(lane.marks, time)];
+    const near = [lane.marks[next], lane.marks[next - 1]].filter(Boolean);
+    const edges = near.flatMap((each) =>
+      (isOnPhones ? edgesOf(each) : [each.start, each.end]).map((edge) => [each, edge]),
+    );
+    const [nearest] = edges.sort((a, b) => Math.abs(a[1] - time) - Math.abs(b[1] - time));
+    const isClose = (Math.abs(nearest?.[1] - time) / this.span) * this.canvas.clientWidth <= GRIP_PIXELS;
+    return { mark, phone: isOnPhones ? markAt(mark?.phones ?? [], time) : null, edge: isClose && nearest };
   }
 
   setPeaks(peaks) {
@@ -64,20 +91,31 @@ export class Waveform {
     this.repaint(true);
   }
 
-  // Moves the playhead, and turns the page if it is out of view.
-  follow(time, current, currentPhone) {
-    Object.assign(this, { playhead: time, current, currentPhone });
-    this.view(this.isInView(time) ? this.start : time - this.span / 10);
+  setPlayhead(time) {
+    this.playhead = time;
+    this.repaint();
+  }
+
+  // Turns the page if the stretch is not wholly in view.
+  choose(current, currentPhone, start, end) {
+    Object.assign(this, { current, currentPhone });
+    this.view(this.isInView(start) && this.isInView(end) ? this.start : start - this.span / 10);
   }
 
   isInView(time) {
     return time >= this.start && time <= this.start + this.span;
   }
 
-  // By default it closes in on the current word, if that is in view.
-  zoom(factor, anchor = this.isInView(this.current?.at) ? this.current.at : this.start + this.span / 2) {
+  get currentMiddle() {
+    const { start, end, at } = this.currentPhone ?? this.current ?? {};
+    return start == null ? at : (start + end) / 2;
+  }
+
+  // With no anchor it puts the current word, if that is in view, in the middle.
+  zoom(factor, anchor) {
     const span = clamp(this.span * factor, SHORTEST_SPAN, this.duration);
-    this.view(anchor - ((anchor - this.start) * span) / this.span, span);
+    if (anchor !== undefined) return this.view(anchor - ((anchor - this.start) * span) / this.span, span);
+    this.view((this.isInView(this.currentMiddle) ? this.currentMiddle : this.start + this.span / 2) - span / 2, span);
   }
 
   view(start, span = this.span) {
@@ -95,13 +133,20 @@ export class Waveform {
   }
 
   paint() {
-    const { start, span, duration, peaks, timed } = this;
+    const { start, span, duration, peaks, lanes, current, laneHeight, nameHeight } = this;
     const painter = new Painter(this.canvas, start, span);
-    const bottom = painter.height - RULER_HEIGHT;
-    painter.words(timed, this.current, LABEL_HEIGHT, bottom);
-    painter.phones(timed, this.currentPhone, LABEL_HEIGHT + 1, PHONE_HEIGHT - 1, bottom);
-    const top = LABEL_HEIGHT + this.phoneHeight;
-    painter.wave(peaks, timed, top + 6, bottom - top - 12);
+    const [top, bottom] = [lanes.length * laneHeight, painter.height - RULER_HEIGHT];
+    for (const [index, { speaker, marks }] of lanes.entries()) {
+      const y = index * laneHeight + nameHeight;
+      const floor = lanes.length > 1 ? (index + 1) * laneHeight : bottom;
+      painter.words(marks, current, y, LABEL_HEIGHT, floor);
+      painter.phones(marks, this.currentPhone, y + LABEL_HEIGHT + 1, PHONE_HEIGHT - 1, floor);
+      if (speaker) painter.tag(speaker, 0, y - NAME_HEIGHT / 2);
+    }
+    painter.wave(peaks, lanes, top + 6, bottom - top - 12);
+    // However short it is, the current word has its label.
+    if (this.isInView(this.currentMiddle))
+      painter.tag(current.text.slice(0, 40), painter.x(this.currentMiddle), top + 12);
     painter.pins(this.pins, bottom);
     painter.ruler(bottom);
     if (this.playhead) painter.box("accent", painter.x(this.playhead) - 1, 0, 2, bottom);
@@ -111,7 +156,8 @@ export class Waveform {
     byId("scroll").ariaValueText = `${clock(start)} to ${clock(start + span)}`;
     if (!this.isOverviewStale) return;
     const overview = new Painter(byId("overview"), 0, duration);
-    overview.wave(peaks, timed, 3, overview.height - 6);
+    overview.wave(peaks, lanes, 3, overview.height - 6);
+    const timed = lanes.flatMap((lane) => lane.marks);
     overview.highlight(timed.filter((mark) => isDoubt(mark) && overview.x(mark.end) - overview.x(mark.start) < 3));
     overview.pins(this.pins, overview.height);
     this.isOverviewStale = false;

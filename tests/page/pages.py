@@ -1,0 +1,95 @@
+"""What a user does on the page, and what can be seen and heard of it."""
+
+import json
+
+import numpy as np
+from playwright.sync_api import expect
+
+from tests.service.harness import PATIENCE
+
+KEY = "right"
+HTML = '<img src=x onerror="alert(1)"> <script>alert(2)</script>'
+DROP = """([selector, files]) => {
+    const dataTransfer = new DataTransfer();
+    for (const [name, bytes] of files) dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
+    document.querySelector(selector).dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
+}"""
+# The share of columns in which the wave reaches well above its middle line.
+LOUD_COLUMNS = """canvas => {
+    const {data} = canvas.getContext("2d").getImageData(0, canvas.height - 114, canvas.width, 1);
+    return data.filter((value, index) => index % 4 == 3 && value > 200).length / canvas.width;
+}"""
+# Records all that reaches the loudspeakers. The buffer lasts a second, so a busy machine drops none of it.
+RECORD = """() => {
+    window.recorded = [];
+    window.connect ??= AudioNode.prototype.connect;
+    AudioNode.prototype.connect = function (target) {
+        if (target instanceof AudioDestinationNode) {
+            const tap = (this.context.tap ??= this.context.createScriptProcessor(16384, 1, 1));
+            tap.onaudioprocess = ({inputBuffer}) => recorded.push([...inputBuffer.getChannelData(0)]);
+            connect.call(tap, target);
+            connect.call(this, tap);
+        }
+        return connect.call(this, target);
+    };
+}"""
+HEARD = "recorded.some(part => part.some(Boolean)) && !recorded.at(-1).slice(-2000).some(Boolean)"
+
+expect.set_options(timeout=PATIENCE * 100)
+
+
+def align(page, audio, text, name="talk.wav"):
+    page.get_by_label("Recording", exact=True).set_input_files({"name": name, "mimeType": "", "buffer": audio})
+    page.get_by_role("textbox", name="Transcript").fill(text)
+    page.get_by_role("button", name="Align", exact=True).click()
+
+
+def score(page, reference, hypothesis):
+    page.get_by_role("tab", name="Score").click()
+    page.get_by_role("textbox", name="Reference").fill(reference)
+    page.get_by_role("textbox", name="Hypothesis").fill(hypothesis)
+    page.get_by_role("button", name="Score").click()
+
+
+def downloaded(page, label):
+    with page.expect_download() as download:
+        page.get_by_role("button", name=f"Download {label}").click()
+    return download.value.suggested_filename, download.value.path().read_text()
+
+
+def wait_for_waveform(page):
+    expect(page.locator("#waveform")).to_have_attribute("aria-busy", "false")
+    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    assert 0.2 < page.locator("#waveform").evaluate(LOUD_COLUMNS) < 0.95
+
+
+def result_of(page):
+    return json.loads(downloaded(page, "JSON")[1])
+
+
+def finished(page):
+    expect(page.locator("section:visible > form .primary")).to_be_enabled()
+
+
+def played(page, click):
+    """The samples that come out after a click."""
+    expect(page.locator("#play")).to_have_text("Play")
+    page.evaluate(
+        "async () => { while (window.recorded?.at(-1)?.some(Boolean)) await new Promise(r => setTimeout(r, 50)) }"
+    )
+    page.evaluate(RECORD)
+    click()
+    page.wait_for_function(f"() => {HEARD}")
+    return page.evaluate("recorded.flat()")
+
+
+def is_stretch(heard, samples, item, rate=16000):
+    """Whether just the item's own samples were heard. Silence before and after them cannot be told apart."""
+    heard = np.trim_zeros(np.round(np.array(heard) * 32768))
+    own = samples[int(item["start"] * rate + 0.5) : int(item["end"] * rate + 0.5)]
+    return len(heard) > 0 and np.array_equal(heard, np.trim_zeros(np.round(own * 32768)))
+
+
+def fits_a_phone(page):
+    page.set_viewport_size({"width": 340, "height": 700})
+    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
