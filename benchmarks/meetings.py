@@ -3,6 +3,7 @@
 import gc
 import logging
 import random
+import timeit
 from functools import partial
 from typing import Any
 
@@ -10,7 +11,6 @@ import meeteval
 import torch
 
 import alignd
-from benchmarks.measure import best_of_turn
 
 Segments = list[dict[str, Any]]
 COLLAR = 5
@@ -55,7 +55,8 @@ def main() -> None:
     logging.disable(logging.WARNING)
     gc.disable()  # collections would charge meeteval, which makes many objects, for walking torch's as well
     print(
-        "| metric | minutes | speakers | words | hypothesis | meeteval, ms | alignd, ms | ratio |\n|---|--:|--:|--:|---|--:|--:|--:|"
+        "| metric | minutes | speakers | words | hypothesis | meeteval, ms | alignd, ms | ratio |"
+        "\n|---|--:|--:|--:|---|--:|--:|--:|"
     )
     for metric, minutes, speakers, by_word in ROWS:
         sides = meeting(minutes, speakers, by_word)
@@ -65,7 +66,7 @@ def main() -> None:
         result = ours()
         assert result.errors == theirs()["m"].errors
         our_time, their_time = map(
-            min, zip(*((best_of_turn(ours), best_of_turn(theirs)) for _ in range(3)), strict=True)
+            min, zip(*([timeit.timeit(call, number=1) for call in (ours, theirs)] for _ in range(5)), strict=True)
         )
         size = f"{minutes} | {speakers} | {result.reference_length:,} | by {'word' if by_word else 'turn'}"
         print(

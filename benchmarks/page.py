@@ -1,4 +1,4 @@
-"""Finds the longest task on the page's main thread in Chromium, with an hour of audio and 100,000 words by character."""
+"""Finds the page's longest task in Chromium, with an hour of audio and with 100,000 words by character."""
 
 import argparse
 import shutil

@@ -1,5 +1,6 @@
 """`alignd.wer` and `alignd.wer_speakers`: the error rate routes, run in the caller's process."""
 
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, Unpack
 
@@ -11,6 +12,7 @@ from alignd.client.options import SpeakerOptions, WerOptions
 from alignd.errors import as_api_errors, check_limit
 from alignd.inputs import File
 from alignd.pool.work import Work
+from alignd.schemas.service import Limits
 from alignd.schemas.wer import WerResult
 from alignd.schemas.wer_speakers import SpeakerFilesResult, SpeakersResult
 from alignd.settings import Settings
@@ -39,7 +41,10 @@ def wer_speakers(
     reference: routes.Speakers, hypothesis: routes.Speakers, **options: Unpack[SpeakerOptions]
 ) -> SpeakersResult:
     """cpWER, or another `metric`, of two speaker → text maps or two lists of SegLST segments, with no server."""
-    return _answer(routes.wer_speakers(reference, hypothesis, **options), speakers_task.JOB)
+    # Going by way of JSON would take longer than the search.
+    document = {"reference": _plain(reference), "hypothesis": _plain(hypothesis), **_plain(options)}
+    with as_api_errors():
+        return SpeakersResult.model_validate(_computed(speakers_task.JOB, document, Settings().limits))
 
 
 def wer_speakers_files(reference: File, hypothesis: File, **options: Unpack[SpeakerOptions]) -> SpeakerFilesResult:
@@ -52,12 +57,23 @@ def _answer(call: Call[R], job: BatchJob[Any]) -> R:
     with as_api_errors():
         if call.body:
             check_limit(len(call.body), limits.max_json_bytes, "body_too_large", "bytes")
-        prepared = job.prepare(job.read(work, limits), limits)
-        limits.check_cells(prepared.cells)
-        (outcome,) = job.compute([prepared])
-        if isinstance(outcome, Exception):
-            raise outcome
-        return call.parse(bytes(json_reply(outcome).body))
+        return call.parse(bytes(json_reply(_computed(job, job.read(work, limits), limits)).body))
+
+
+def _computed(job: BatchJob[Any], document: Any, limits: Limits) -> dict[str, Any]:
+    prepared = job.prepare(document, limits)
+    limits.check_cells(prepared.cells)
+    (outcome,) = job.compute([prepared])
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
+
+
+def _plain(value: Any) -> Any:
+    """Any mapping as a dict and any other collection as a list, as they would be after JSON."""
+    if isinstance(value, Mapping):
+        return {key: _plain(each) for key, each in value.items()}
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else value
 
 
 def _work(call: Call[Any]) -> Work:

@@ -436,3 +436,14 @@ def test_speakers_tiers_are_all_aligned_and_shown(page):
     assert page.locator("#transcript .word:not(.unmatched)").all_text_contents() == [word["text"] for word in words]
     assert speakers <= set(page.locator("#waveform").evaluate(PHONE_LABELS.replace("y > 28 && y < 50", "true")))
     assert all(f"{speaker} - phones" in downloaded(page, "TextGrid")[1] for speaker in speakers)
+
+
+def test_speech_that_the_text_lacks_can_be_typed_in(page):
+    align(page, SAMPLE_WAV, SAMPLE_TEXT.split("end.")[0] + "end.")
+    page.get_by_role("button", name="Next doubt").click()
+    page.get_by_role("button", name="Mend the line").click()
+    expect(page.get_by_role("button", name="Align again")).to_be_in_viewport()
+    page.keyboard.insert_text(SAMPLE_TEXT.split("end.")[1].strip())
+    page.get_by_role("button", name="Align again").click()
+    expect(page.locator("#transcript .word")).to_have_text(SAMPLE_TEXT.split())
+    expect(page.get_by_role("textbox", name="Transcript")).to_have_value(" ".join(SAMPLE_TEXT.split()))

@@ -29,6 +29,7 @@ def firefox(phone_server):
     options = webdriver.FirefoxOptions()
     options.binary_location = path
     options.add_argument("--headless")
+    options.set_preference("media.cubeb.force_mock_context", True)  # a machine may have no sound card
     with Firefox(options, webdriver.FirefoxService(driver)) as browser:
         browser.get(phone_server.url)
         browser.find("dialog[open] input").send_keys(KEY)

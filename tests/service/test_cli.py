@@ -92,6 +92,15 @@ def test_speakers(folder, server):
     (folder / "h.stm").write_text("m 1 X 0 1 c d\nm 1 Y 1 2 a e\n")
     printed = ok("wer", "r.stm", "h.stm", "--speakers", "--diff", "--server", server.url)
     assert "m A = Y: a [-b-]{+e+}" in printed and "cpWER 25.00%" in printed
+    flags = "--speakers", "--metric", "tcp", "--collar", "0.1", "--server", server.url
+    printed = ok("wer", "r.stm", "h.stm", "r.stm", *flags, "--html", "m.html")
+    assert (
+        "tcpWER 100.00%" in printed
+        and "tcpWER 0.00%" in printed
+        and '"metric":"tcp"' in (folder / "m.html").read_text()
+    )
+    systems = json.loads(ok("wer", "r.stm", "h.stm", "r.stm", *flags, "--json"))["systems"]
+    assert {name: each["errors"] for name, each in systems.items()} == {"h": 4, "r": 0}
 
 
 @pytest.mark.parametrize(
@@ -103,6 +112,8 @@ def test_speakers(folder, server):
         ("align a.wav", "TRANSCRIPT"),
         ("align a.txt a.txt --server LISTENER", "(bad_audio)"),
         ("wer ref.txt old.txt --normalizer best", "--normalizer is 'best'"),
+        ("wer ref.txt old.txt --html old.txt", "would overwrite"),
+        ("wer ref.txt old.txt --metric tcp", "--speakers"),
         ("wer ref.txt old.txt a.wav", "a.wav: "),
         ("wer ref.txt old.txt --group-by age --server LISTENER", "(unknown_column)"),
         ("wer ref.txt old.txt --server ftp://x", "not a server's address"),

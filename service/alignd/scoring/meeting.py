@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import chain, count
 from typing import NamedTuple
 
@@ -41,6 +42,16 @@ class Match(NamedTuple):
     scored: Scored
 
 
+class _Speech(NamedTuple):
+    """The words of some segments. But for cpWER, `text` has a space between all its tokens."""
+
+    name: str | None
+    text: str
+    counts: list[int]  # of each segment's words
+    symbols: NDArray[np.int64]
+    times: NDArray[np.float64]
+
+
 class Meeting:
     """Scores the sessions of one request, whose texts are already rewritten."""
 
@@ -54,80 +65,81 @@ class Meeting:
     def _permuted(self, session: Session) -> Iterator[Match]:
         """Pairs each speaker of the reference with one of the hypothesis."""
         sides = [speakers.by_speaker(side) for side in (session.reference, session.hypothesis)]
-        if not any(sides):
+        if not (size := max(map(len, sides))):
             return
-        said, heard = (speakers.padded(side, max(map(len, sides))) for side in sides)
-        errors = self._errors(session, [segments for _, segments in said], [segments for _, segments in heard])
-        for (name, segments), column in zip(said, speakers.cheapest_assignment(errors), strict=True):
-            yield Match(name, heard[column][0], segments, self._score(session, segments, heard[column][1]))
+        said, heard = self._speakers(sides[0], size, False), self._speakers(sides[1], size, True)
+        columns = speakers.cheapest_assignment(self._errors(session, said, heard))
+        for own, column in zip(said, columns, strict=True):
+            yield Match(own.name, heard[column].name, [], self._score(session, own, heard[column]))
 
-    def _errors(self, session: Session, said: list[list[Segment]], heard: list[list[Segment]]) -> NDArray[np.int64]:
+    def _errors(self, session: Session, said: list[_Speech], heard: list[_Speech]) -> NDArray[np.int64]:
         """Of every speaker against every other."""
         options = self._options
         if options.is_levenshtein:
-            a, b = self._streams(said, False), self._streams(heard, True)
+            a, b = _streams(said), _streams(heard)
             if options.is_timed:
                 self._spend(session, meeting.alignment_work(a, b), _TIMED_WEIGHT)
             return meeting.stream_distances(a, b, options.is_timed).numpy()
-        others = list(map(_joined, heard))
-        rows = (Pairs(range(len(others)), [text] * len(others), others) for text in map(_joined, said))
+        others = [other.text for other in heard]
+        rows = (Pairs(range(len(others)), [own.text] * len(others), others) for own in said)
         return np.stack([align(row, options, False).counts[:, 1:].sum(1) for row in rows])
 
     def _combined(self, session: Session) -> Iterator[Match]:
         """Puts each segment of the reference on the stream where it fits best, whoever spoke it."""
         segments = [segment for segment in session.reference if tokenize(segment.text)]
-        heard = speakers.padded(speakers.by_speaker(one for one in session.hypothesis if tokenize(one.text)), 1)
-        a, b = self._streams([[one] for one in segments], False), self._streams([each for _, each in heard], True)
+        heard = self._speakers(speakers.by_speaker(one for one in session.hypothesis if tokenize(one.text)), 1, True)
         assigned: list[list[Segment]] = [segments]
         if len(heard) > 1:
+            whole = self._speech(None, segments, False)
+            a, b = _streams([whole])._replace(lengths=torch.tensor(whole.counts, dtype=torch.int64)), _streams(heard)
             self._spend(session, meeting.combination_work(a, b), _COMBINATION_WEIGHT)
             assigned = [[] for _ in heard]
-            for segment, stream in zip(segments, meeting.combine_segments(a, b).tolist(), strict=True):
-                assigned[stream].append(segment)
-        for (name, stream), said in zip(heard, assigned, strict=True):
-            if said or stream:
-                yield Match(None, name, said, self._score(session, said, stream))
+            for segment, number in zip(segments, meeting.combine_segments(a, b).tolist(), strict=True):
+                assigned[number].append(segment)
+        for stream, own in zip(heard, assigned, strict=True):
+            if own or stream.counts:
+                yield Match(None, stream.name, own, self._score(session, self._speech(None, own, False), stream))
 
-    def _score(self, session: Session, said: list[Segment], heard: list[Segment]) -> Scored:
+    def _score(self, session: Session, said: _Speech, heard: _Speech) -> Scored:
         raise_if_stopped()
-        options = self._options
-        if options.metric == "cp":
-            return align(Pairs([0], [_joined(said)], [_joined(heard)]), options, bool(options.include))
-        reference, hypothesis = (" ".join(chain.from_iterable(self._tokens(side))) for side in (said, heard))
-        pair = Pairs([0], [reference], [hypothesis])
-        by_word = options.model_copy(update={"unit": "word"})
+        options, pair = self._options, Pairs([0], [said.text], [heard.text])
+        method = options if options.metric == "cp" else options.model_copy(update={"unit": "word"})
         if not options.is_timed:
-            return align(pair, by_word, bool(options.include))
-        a, b = self._streams([said], False), self._streams([heard], True)
+            return align(pair, method, bool(options.include))
+        a, b = _streams([said]), _streams([heard])
         self._spend(session, meeting.alignment_work(a, b), _TIMED_WEIGHT)
         edits = meeting.timed_edits(a, b).numpy()
         moves = np.stack([edits != Edit.INSERTION, edits != Edit.DELETION])
         (i, j), (i_end, j_end) = moves.cumsum(1) - moves, moves.cumsum(1)
         steps = np.stack([edits, i, i_end, j, j_end], 1, dtype=np.int32)
-        return Scored(by_word, pair, np.bincount(edits, minlength=len(Edit))[None], np.array([0, len(edits)]), steps)
+        return Scored(method, pair, np.bincount(edits, minlength=len(Edit))[None], np.array([0, len(edits)]), steps)
 
-    def _tokens(self, segments: list[Segment]) -> list[Sequence[str]]:
-        """Each segment's. The spaces between words are characters only in cpWER: they have no time and no segment."""
-        unit = self._options.unit
-        if self._options.metric == "cp":
-            return [tokenize(_joined(segments), unit)]
-        if unit == "char":
-            return ["".join(tokenize(segment.text)) for segment in segments]
-        return [tokenize(segment.text, unit) for segment in segments]
+    def _speakers(self, named: dict[str, list[Segment]], size: int, is_hypothesis: bool) -> list[_Speech]:
+        """Filled up to `size` with speakers who have no name and no words."""
+        spoken = [self._speech(name, segments, is_hypothesis) for name, segments in named.items()]
+        return spoken + [self._speech(None, [], is_hypothesis) for _ in range(size - len(spoken))]
 
-    def _streams(self, streams: list[list[Segment]], is_hypothesis: bool) -> meeting.Streams:
-        tokens = list(map(self._tokens, streams))
-        by_segment = list(chain.from_iterable(tokens))
-        words = list(chain.from_iterable(by_segment))
+    def _speech(self, name: str | None, segments: list[Segment], is_hypothesis: bool) -> _Speech:
+        options, texts = self._options, [segment.text for segment in segments]
+        text = " ".join(texts)
+        by_segment: list[Sequence[str]]
+        if options.metric == "cp":
+            by_segment = [tokenize(text, options.unit)]
+        elif options.unit == "char":  # the spaces between words have no time, and belong to no segment
+            by_segment = ["".join(tokenize(each)) for each in texts]
+        else:
+            by_segment = list(map(str.split if text.isascii() else partial(tokenize, unit=options.unit), texts))
+        words, counts = list(chain.from_iterable(by_segment)), list(map(len, by_segment))
         symbols = np.fromiter(map(self._symbols.__getitem__, words), np.int64, len(words))
-        lengths = np.array([sum(map(len, stream)) for stream in tokens], np.int64)
-        if self._options.collar is None:
+        if options.collar is None:
             times = np.tile([0.0, 1.0], (len(words), 1))
         else:
-            times = _word_times(list(chain.from_iterable(streams)), list(map(len, by_segment)), words)
+            times = _word_times(segments, counts, words)
             if is_hypothesis:
-                times = times.mean(1, keepdims=True) + np.array([-1, 1]) * self._options.collar
-        return meeting.Streams(*map(torch.from_numpy, (symbols, times.round(_DECIMALS), lengths)))
+                times = times.mean(1, keepdims=True) + np.array([-1, 1]) * options.collar
+        return _Speech(
+            name, text if options.metric == "cp" else " ".join(words), counts, symbols, times.round(_DECIMALS)
+        )
 
     def _spend(self, session: Session, work: meeting.Work, weight: float) -> None:
         """Refuses a search before it starts, if the request cannot afford it."""
@@ -145,8 +157,10 @@ class Meeting:
                 raise TooLarge("too_much_work", f"{detail}; {_ADVICE[metric]}", "metric")
 
 
-def _joined(segments: list[Segment]) -> str:
-    return " ".join(segment.text for segment in segments)
+def _streams(speeches: list[_Speech]) -> meeting.Streams:
+    symbols, times = [each.symbols for each in speeches], [each.times for each in speeches]
+    arrays = np.concatenate(symbols), np.concatenate(times), np.array(list(map(len, symbols)))
+    return meeting.Streams(*map(torch.from_numpy, arrays))
 
 
 def _word_times(segments: list[Segment], counts: list[int], words: list[str]) -> NDArray[np.float64]:
@@ -154,6 +168,6 @@ def _word_times(segments: list[Segment], counts: list[int], words: list[str]) ->
     before = np.concatenate([[0], np.fromiter(map(len, words), np.int64, len(words)).cumsum()])
     edges = before[np.cumsum([0, *counts])]
     owner = np.repeat(np.arange(len(segments)), counts)
-    start, end = np.array([(segment.start, segment.end) for segment in segments], float).reshape(-1, 2)[owner].T
+    start, end = np.array([[each.start for each in segments], [each.end for each in segments]], float)[:, owner]
     shares = (np.stack([before[:-1], before[1:]]) - edges[owner]) / np.diff(edges)[owner]
     return np.ascontiguousarray((start + (end - start) * shares).T)

@@ -1,7 +1,9 @@
 """A meeting's segments by session and speaker, and the pairing of speakers that gives the fewest errors."""
 
 import sys
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import NamedTuple
 
 from alignd.errors import Invalid, check_limit
@@ -44,29 +46,28 @@ def pair_sessions(reference: list[Turn], hypothesis: list[Turn], missing: Missin
 
 
 def _by_session(turns: list[Turn], side: str) -> dict[str, list[Segment]]:
-    sessions: dict[str, list[Segment]] = {}
+    sessions: dict[str, list[Segment]] = defaultdict(list)
+    untimed: Counter[str] = Counter()
     for place, turn in enumerate(turns):
-        segment = Segment(place, turn.speaker, turn.words, turn.start_time or 0, turn.end_time or 0)
-        sessions.setdefault(turn.session_id or "", []).append(segment)
-    for segments in sessions.values():
-        if len({turns[segment.place].start_time is None for segment in segments}) > 1:
+        name, start = turn.session_id or "", turn.start_time
+        sessions[name].append(Segment(place, turn.speaker, turn.words, start or 0, turn.end_time or 0))
+        if start is None:
+            untimed[name] += 1
+    for name, segments in sessions.items():
+        if 0 < untimed[name] < len(segments):
             detail = f"only some segments of the {side} have a start_time, so their order is unclear"
             raise Invalid("invalid_field", detail, side)
-        check_limit(len(by_speaker(segments)), _MOST_SPEAKERS, "too_many_speakers", "speakers in one session", side)
-        segments.sort(key=lambda segment: segment.start)
-    return sessions
+        count = len({segment.speaker for segment in segments})
+        check_limit(count, _MOST_SPEAKERS, "too_many_speakers", "speakers in one session", side)
+        segments.sort(key=attrgetter("start"))
+    return dict(sessions)
 
 
-def by_speaker(segments: Iterable[Segment]) -> dict[str | None, list[Segment]]:
-    speakers: dict[str | None, list[Segment]] = {}
+def by_speaker(segments: Iterable[Segment]) -> dict[str, list[Segment]]:
+    speakers = defaultdict(list)
     for segment in segments:
-        speakers.setdefault(segment.speaker, []).append(segment)
+        speakers[segment.speaker].append(segment)
     return speakers
-
-
-def padded(speakers: dict[str | None, list[Segment]], size: int) -> list[tuple[str | None, list[Segment]]]:
-    """Filled up to `size` with speakers who have no name and no words."""
-    return [*speakers.items(), *[(None, [])] * (size - len(speakers))]
 
 
 def cheapest_assignment(errors: Counts) -> list[int]:

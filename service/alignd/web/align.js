@@ -1,6 +1,6 @@
 // The Align tab. A *run* is what was sent (audio, text, dictionary, options) and the reply that came.
 import { formData, post, serverInfo } from "./api.js";
-import { byId, clock, element, percent, showFigures } from "./dom.js";
+import { breathe, byId, clock, element, percent, showFigures } from "./dom.js";
 import { showDownloads } from "./downloads.js";
 import { describeOptions, explained, fault, keepOptions, optionsOf, runTask, showError } from "./forms.js";
 import { mended } from "./mending.js";
@@ -81,6 +81,7 @@ async function wavOf(run, kept) {
 
 async function showRun(run, moves, wav) {
   const result = JSON.parse(await run.reply.text());
+  await breathe();
   const digits = result.duration < 60 ? 1 : 0;
   shown = run;
   byId("align-inputs").textContent = `${run.audio.name} with ${run.text.name}${describeOptions(form, run.options)}`;

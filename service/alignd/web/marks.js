@@ -9,12 +9,28 @@ const MOST_SPEAKER_LANES = 4;
 // Its start or, if it has none, where it would have been.
 export const timeOf = (mark) => mark.start ?? mark.at;
 
-// In reading order, each with its `line`. A mark inherits from its part of the result, so it follows changes to that.
+// It reads its times from its `part` of the result, so it follows changes to that.
+class Mark {
+  constructor(part, more) {
+    const { text, confidence, spoken, guessed, speaker, phones } = part;
+    Object.assign(this, { part, text, confidence, spoken, guessed, speaker, phones }, more);
+  }
+
+  get start() {
+    return this.part.start;
+  }
+
+  get end() {
+    return this.part.end;
+  }
+}
+
+// In reading order, each with its `line`.
 export function marksOf({ words, segments, unmatched }) {
   const marks = [];
   let [next, nextUnmatched, reached] = [0, 0, 0];
   function add(part, more) {
-    marks.push(Object.assign(Object.create(part), more, { at: reached }));
+    marks.push(new Mark(part, { ...more, at: reached }));
     reached = part.end ?? reached;
   }
   function addUnmatched(before, line) {

@@ -52,7 +52,7 @@ export class Moves {
 
   // A function that puts the edge elsewhere. The nearest edges that leave it room stay, and what lies between is scaled.
   stretch(mark, from) {
-    const word = Object.getPrototypeOf(mark);
+    const word = mark.part;
     const edges = edgesOf(mark);
     const tokens = (this.result.tokens ?? []).filter((token) => token.word === mark.place);
     const inside = [word, ...(word.parts ?? [])].flatMap((each) => [each, ...(each.phones ?? [])]).concat(tokens);

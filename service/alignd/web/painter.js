@@ -52,7 +52,7 @@ export class Painter {
       const stop = Math.min(Math.max((time + step) * PEAKS_PER_SECOND, first + 1), peaks.length);
       let peak = 0;
       for (let index = first; index < stop; index++) peak = Math.max(peak, peaks[index]);
-      const size = Math.max(peak ** 0.75 * height, 1);
+      const size = Math.max((peak && peak / peaks.loudest) ** 0.75 * height, 1);
       const mark = lanes.map((lane) => markAt(lane.marks, time)).find(Boolean);
       this.box(mark?.kind ?? "wave", column, top + (height - size) / 2, 1, size, 0.85);
     }

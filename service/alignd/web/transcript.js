@@ -1,8 +1,9 @@
 // The transcript as rows of words. It is one stop for the Tab key, and arrow keys move within it.
-import { byId, clock, element } from "./dom.js";
+import { breathe, byId, clock, element } from "./dom.js";
 
 // A long line goes on in further rows, so that those out of sight need not be laid out.
 const WORDS_PER_ROW = 80;
+const WORDS_AT_ONCE = 1000;
 
 export class Transcript {
   box = byId("transcript");
@@ -26,17 +27,20 @@ export class Transcript {
     };
   }
 
-  show(marks) {
+  async show(marks) {
     Object.assign(this, { marks, current: null, stop: marks[0] });
-    const rows = document.createDocumentFragment();
+    this.box.replaceChildren();
+    this.box.scrollTop = 0;
     let [words, count, speaker] = [null, 0, null];
     for (const [index, mark] of marks.entries()) {
+      if (index % WORDS_AT_ONCE === WORDS_AT_ONCE - 1) await breathe();
+      if (marks !== this.marks) return;
       const previous = marks[index - 1];
       if (mark.line !== previous?.line || (++count >= WORDS_PER_ROW && (mark.spaced || count > 2 * WORDS_PER_ROW))) {
         const start = mark.line === previous?.line ? mark.start : (mark.line.start ?? mark.start);
         [words, count] = [element("div", { dir: "auto" }), 0];
         const time = element("span", {}, [start === null ? "" : clock(start, 1)]);
-        rows.append(element("div", { className: "row" }, [time, words]));
+        this.box.append(element("div", { className: "row" }, [time, words]));
       } else if (mark.spaced || previous.kind === "unmatched") {
         words.append(" ");
       }
@@ -49,8 +53,6 @@ export class Transcript {
       if (mark.guessed) mark.node.classList.add("guessed");
       words.append(mark.node);
     }
-    this.box.replaceChildren(rows);
-    this.box.scrollTop = 0;
   }
 
   // Opens the mark's line for typing. Speech that no line has is offered at the end of the line before it.
@@ -63,7 +65,7 @@ export class Transcript {
     if (mark.kind === "unmatched") {
       const before = this.marks.findLast((each) => each.index < mark.index && each.line === line && "offset" in each);
       start = before ? before.offset + before.text.length : 0;
-      area.setRangeText(before ? ` ${mark.heard}` : `${mark.heard} `, start, start, "select");
+      area.setRangeText(before ? ` ${mark.part.heard}` : `${mark.part.heard} `, start, start, "select");
       [start, end] = [area.selectionStart + Boolean(before), area.selectionEnd - !before];
     }
     const close = () => {
@@ -90,6 +92,7 @@ export class Transcript {
     mark.node.closest(".row").after(editor);
     area.setSelectionRange(start, end);
     area.focus();
+    editor.scrollIntoView({ block: "nearest" });
   }
 
   neighbour({ index, line }, key) {
@@ -104,12 +107,18 @@ export class Transcript {
 
   // Scrolls only the transcript, so that the page stays where the reader put it.
   highlight(mark) {
-    if (mark === this.current) return;
+    if (mark === this.current || !mark.node) return;
     this.current?.node.classList.remove("current");
     this.stop.node.tabIndex = -1;
     this.current = this.stop = mark;
     mark.node.classList.add("current");
     mark.node.tabIndex = 0;
+    this.reveal(mark);
+    // The rows that came into sight now have their true heights.
+    requestAnimationFrame(() => requestAnimationFrame(() => mark === this.current && this.reveal(mark)));
+  }
+
+  reveal(mark) {
     const [word, box] = [mark.node, this.box].map((node) => node.getBoundingClientRect());
     if (word.top < box.top || word.bottom > box.bottom) this.box.scrollTop += word.top - box.top - box.height / 3;
   }

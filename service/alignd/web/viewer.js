@@ -1,5 +1,5 @@
 // Keeps the sound, the waveform, the transcript and the problems at the same word.
-import { breathe, byId, clock } from "./dom.js";
+import { byId, clock } from "./dom.js";
 import { describe, lanesOf, markAt, marksOf, timeOf } from "./marks.js";
 import { Moves } from "./moves.js";
 import { PhoneList } from "./phones.js";
@@ -63,8 +63,7 @@ export class Viewer {
     this.showChosen();
     this.showPosition();
     this.drawPeaks(wav);
-    await breathe();
-    this.transcript.show(marks);
+    await this.transcript.show(marks);
   }
 
   async drawPeaks(wav) {

@@ -44,7 +44,7 @@ export class Wav {
     return samples;
   }
 
-  // The loudest sample in each small step of time, as a share of the loudest of all.
+  // The loudest sample in each small step of time, and as `loudest` that of all.
   async peaks() {
     const scale = PEAKS_PER_SECOND / this.rate;
     const peaks = new Float32Array(Math.ceil(this.frames * scale));
@@ -56,7 +56,6 @@ export class Wav {
         if (size > peaks[place]) loudest = Math.max(loudest, (peaks[place] = size));
       }
     }
-    for (let index = 0; index < peaks.length; index++) peaks[index] /= loudest;
-    return peaks;
+    return Object.assign(peaks, { loudest });
   }
 }

@@ -47,7 +47,8 @@ def warnings_of(text: TranscriptGraph, found: Match | Alignment) -> Iterator[dic
         yield notice("doubtful_words", f"{count} of the words may be wrong, with a confidence below {_DOUBTFUL}")
     if found.unmatched:
         count = sum(speech.words for speech in found.unmatched)
-        yield notice("unmatched_speech", f"the audio has about {count} words that are not in the text")
+        words = "1 word that is" if count == 1 else f"{count} words that are"
+        yield notice("unmatched_speech", f"the audio has about {words} not in the text")
     if count := spoken.count("estimated"):
         numbers = "" if forms(0, text.language) else f" (there are no rules for numbers in {text.language!r})"
         yield notice(

@@ -1,0 +1,57 @@
+"""Files that could be scored wrongly with nobody noticing."""
+
+import pytest
+
+from tests.service.harness import refusal
+from tests.service.scoring import files, post_files, wer
+
+
+def codes(reply):
+    return {warning["code"] for warning in reply["warnings"]}
+
+
+@pytest.mark.parametrize("firsts", [("2019", "2020"), ("Q1", "Q2"), ("MP3", "MP4"), ("5G", "COVID-19"), ("Q1", "Q1")])
+def test_words_with_digits_are_not_taken_for_ids(server, firsts):
+    said = "{} was good\n{} was bad\n".format(*firsts)
+    reply = files(server, said, said.replace("bad", "sad"))
+    assert (reply["error_rate"], codes(reply)) == (1 / 6, {"assumed_format"})
+    assert files(server, said, said.replace(firsts[1] + " was b", "it was b"))["error_rate"] == 1 / 6
+
+
+@pytest.mark.parametrize(("firsts", "warnings"), [(("1", "2"), {"assumed_format"}), (("utt1", "utt2"), set())])
+def test_ids_are_still_ids(server, firsts, warnings):
+    said = "{} was good\n{} was bad\n".format(*firsts)
+    reply = files(server, said, said.replace("bad", "sad"))
+    assert (reply["error_rate"], codes(reply)) == (1 / 4, warnings)
+
+
+@pytest.mark.parametrize(
+    ("said", "heard", "route"),
+    [
+        ("Utt_1 a b\nUtt_2 c\n", "UTT_2 c\nutt_1 a b\n", "wer/files"),
+        ("a b (Ann-1)\nc (Ann-2)\n", "ann-2 c\nann-1 a b\n", "wer/files"),
+        ("Call 1 ann 0.0 2.0 a b c\n", "call 1 0.1 0.2 a\ncall 1 0.5 0.2 b\ncall 1 1.0 0.2 c\n", "wer/files"),
+        ("Call 1 ann 0.0 2.0 a b c\n", "CALL 1 x 0.0 2.0 a b c\n", "wer/speakers/files"),
+    ],
+)
+def test_ids_in_another_letter_case_are_paired(server, said, heard, route):
+    reply = post_files(server, said, heard, route).json()
+    assert (reply["hits"], reply["errors"], codes(reply)) == (3, 0, {"id_case"})
+
+
+def test_letter_case_in_json_and_where_it_is_ambiguous(server):
+    assert codes(wer(server, {"A": "x"}, {"a": "x"})) == {"id_case"}
+    assert "warnings" not in wer(server, {"A": "x", "a": "y"}, {"a": "y", "A": "x"})
+    reply = server.post("wer", {"reference": {"Ab": "x", "aB": "y"}, "hypothesis": {"ab": "x", "AB": "y"}})
+    refusal(reply, 422, "unpaired_utterances", "letter case")
+
+
+@pytest.mark.parametrize("empty", ["", "\n \n", "\ufeff"])
+@pytest.mark.parametrize(
+    ("other", "route"),
+    [("a b", "wer/files"), ("u1 a\nu2 b\n", "wer/files"), ("m 1 ann 0.0 1.0 a\n", "wer/speakers/files")],
+)
+def test_an_empty_file_is_called_empty(server, empty, other, route):
+    for missing in ("error", "empty"):
+        assert "the hypothesis is empty" in post_files(server, other, empty, route, missing=missing).text
+        assert "the reference is empty" in post_files(server, empty, other, route, missing=missing).text
