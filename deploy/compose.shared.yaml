@@ -2,7 +2,7 @@
 #   docker compose -f deploy/compose.yaml -f deploy/compose.shared.yaml --profile cpu up --wait
 # Put STORE_PASSWORD, of letters and digits, in deploy/.env. Neither store has a port outside Compose's network.
 
-x-server: &server
+x-shared: &shared
   ports: !override ["${PUBLISH_SHARED:-127.0.0.1:8000-8001}:8000"]
   deploy: { replicas: 2 }
   environment:
@@ -16,8 +16,8 @@ x-server: &server
     bucket: { condition: service_started }
 
 services:
-  cpu: *server
-  gpu: *server
+  cpu: *shared
+  gpu: *shared
 
   database:
     image: postgres:17

@@ -21,7 +21,7 @@ LOUD_COLUMNS = """canvas => {
 }"""
 # Records all that reaches the loudspeakers. The buffer lasts a second, so a busy machine drops none of it.
 RECORD = """() => {
-    window.recorded = [];
+    [window.recorded, window.endedAt] = [[], undefined];
     window.connect ??= AudioNode.prototype.connect;
     AudioNode.prototype.connect = function (target) {
         if (target instanceof AudioDestinationNode) {
@@ -33,7 +33,9 @@ RECORD = """() => {
         return connect.call(this, target);
     };
 }"""
-HEARD = "recorded.some(part => part.some(Boolean)) && !recorded.at(-1).slice(-2000).some(Boolean)"
+# True once something was played and has ended, and the recording has caught up with that.
+HEARD = """(window.endedAt ??= recorded.some(part => part.some(Boolean))
+    && document.getElementById("play").textContent == "Play" ? recorded.length : undefined) + 2 <= recorded.length"""
 
 expect.set_options(timeout=PATIENCE * 100)
 
@@ -73,10 +75,6 @@ def finished(page):
 
 def played(page, click):
     """The samples that come out after a click."""
-    expect(page.locator("#play")).to_have_text("Play")
-    page.evaluate(
-        "async () => { while (window.recorded?.at(-1)?.some(Boolean)) await new Promise(r => setTimeout(r, 50)) }"
-    )
     page.evaluate(RECORD)
     click()
     page.wait_for_function(f"() => {HEARD}")

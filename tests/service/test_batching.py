@@ -7,7 +7,7 @@ import numpy as np
 import orjson
 import pytest
 
-from alignd.cost import QUICK_CELLS
+from alignd.cost import QUICK_CELLS, Cost
 from alignd.device import Device
 from alignd.errors import Invalid
 from alignd.pool.work import Defer, Work
@@ -126,6 +126,6 @@ def test_a_call_that_fails_as_a_whole_fails_only_the_item_at_fault():
     job = BatchJob(lambda work, _: int(work.data), lambda number, _: Number(number), compute)
     numbers = [2, 13, 3, QUICK_CELLS + 1, 14, 8]
     replies = run_together(job, [Work("half", "", b"%d" % number) for number in numbers], Limits())
-    assert replies.pop(3) == Defer(QUICK_CELLS + 1)
+    assert replies.pop(3) == Defer(Cost(QUICK_CELLS + 1))
     assert [reply.status for reply in replies] == [200, 500, 422, 413, 200]
     assert (replies[0].body, replies[4].body) == (b'{"half":1}', b'{"half":4}') and b"secret" not in replies[1].body

@@ -71,7 +71,7 @@ def rows(path):
 
 def test_the_tree_is_mirrored_and_the_report_ranked(source, clean, quick_listener):
     audio = (source / "speaker 4/take.4.wav").read_bytes()
-    expected = quick_listener.align(audio, "ab\nba", strict=True)
+    expected = quick_listener.align(audio, "ab\nba", strict=True, effort="thorough")  # as for any clips
     assert json.loads((clean / "speaker 4/take.4.json").read_text()) == expected
     assert len(list(clean.glob("speaker */*.TextGrid"))) == 184
     report = rows(clean / "report.jsonl")

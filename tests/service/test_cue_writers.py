@@ -131,7 +131,8 @@ def test_whisperx_json_reads_back(listener, written):
         abs=0.001,
     )
     assert len(pysubs2.load_from_whisper(shaped)) == 2
-    assert listener.align(SAMPLE_WAV, written["files"]["whisper"])["segments"] == written["segments"]
+    again = listener.align(SAMPLE_WAV, written["files"]["whisper"])["segments"]
+    assert all(segment.pop("cue")["found"] for segment in again) and again == written["segments"]
 
 
 def test_elevenlabs_white_space_is_an_option(listener):

@@ -185,9 +185,9 @@ def test_torch_and_models_are_loaded_only_when_needed():
 
 def test_the_align_command_starts_no_server_and_no_process():
     printed = run_python(
-        "import atexit, sys, psutil; from alignd.cli.main import main;"
-        "atexit.register(lambda: print({'fastapi', 'uvicorn', 'alignd.pool.pool'} & sys.modules.keys(),"
-        " psutil.Process().children()));"
+        "import os, sys, psutil; from alignd.cli.main import main;"
+        "leave = os._exit; os._exit = lambda code: (print({'fastapi', 'uvicorn', 'alignd.pool.pool'} & "
+        " sys.modules.keys(), psutil.Process().children(), flush=True), leave(code));"
         "sys.argv[1:] = 'align examples/sample.wav examples/sample.txt --format ctm'.split(); main()"
     )
     assert printed.startswith("sample 1 0.") and printed.endswith("set() []\n")

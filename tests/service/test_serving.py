@@ -95,6 +95,11 @@ def test_cors_is_for_named_origins_only(guarded, server):
         assert (response.headers.get("access-control-allow-origin") == origin) == allowed
 
 
+def faulty(word):
+    """With an option, since a bare pair of strings does not go by way of `pair_up`."""
+    return {"reference": word, "hypothesis": word, "unit": "word"}
+
+
 def test_ids_timing_metrics_and_logs(guarded):
     before = metrics(guarded)
     response = guarded.post("wer", PAIR, headers={"x-request-id": "mine-1"})
@@ -102,7 +107,7 @@ def test_ids_timing_metrics_and_logs(guarded):
     assert re.fullmatch(r"queue;dur=[\d.]+, compute;dur=[\d.]+", response.headers["server-timing"])
     made = [guarded.http.get("/healthz", headers={"x-request-id": "a b"}).headers["x-request-id"] for _ in range(2)]
     assert len({"a b", *made}) == 3
-    refusal(guarded.post("wer", {"reference": SECRET, "hypothesis": "a"}), 500, "internal_error")
+    refusal(guarded.post("wer", faulty(SECRET)), 500, "internal_error")
     after = metrics(guarded)
     for name, growth in {
         ("alignd_requests_total", "/v1/wer", "200"): 1,
@@ -140,23 +145,23 @@ def test_a_deadline(server):
 def test_the_heavy_lane_is_bounded_by_cost(guarded):
     with ThreadPoolExecutor(5) as threads:
         with guarded.paused("heavy"):
-            futures = [threads.submit(guarded.ok, "wer", padded(LARGE)) for _ in range(4)]
+            futures = [threads.submit(guarded.ok, "wer", padded(LARGE)) for _ in range(3)]
             cost = lambda: sum(metrics(guarded)[f"alignd_{kind}_cost", "heavy"] for kind in ("queued", "running"))  # noqa: E731
-            wait_for(lambda: cost() >= 4 * 16 * LARGE, "four long jobs")
+            wait_for(lambda: cost() >= 3 * 16 * LARGE, "the three long jobs that one of two keys may have")
             refusal(guarded.post("wer", padded(LARGE)), 429, "queue_full", "cells")
             refusal(guarded.post("wer", {"reference": "a b " * 50_000, "hypothesis": "b " * 99_999}), 429, "queue_full")
             assert guarded.ok("wer", PAIR)["errors"] == 1
             short = threads.submit(guarded.post_audio, b"x", "a")  # it is let in, to be told that there is no model
-            guarded.wait_for_queue(5)
+            guarded.wait_for_queue(4)
         assert short.result().json()["code"] == "model_unavailable"
-        assert [future.result()["hits"] for future in futures] == [1] * 4
+        assert [future.result()["hits"] for future in futures] == [1] * 3
 
 
 def test_a_stuck_or_stopped_worker_is_replaced(guarded):
     guarded.wait_for_workers()
     pids, restarts = [worker["pid"] for worker in guarded.info()["workers"]], metrics(guarded)
     os.kill(pids[1], signal.SIGSTOP)  # the heavy one, while it is idle
-    assert guarded.ok("wer", {"reference": "spin", "hypothesis": "spin"})["hits"] == 1
+    assert guarded.ok("wer", faulty("spin"))["hits"] == 1
     guarded.wait_for_workers(gone=pids)
     assert not any(map(is_running, pids))
     for name in (("alignd_worker_restarts_total", lane) for lane in ("quick", "heavy")):
@@ -164,7 +169,7 @@ def test_a_stuck_or_stopped_worker_is_replaced(guarded):
 
 
 def test_an_item_that_kills_workers_fails_alone(guarded):
-    bodies = [PAIR, {"reference": "die", "hypothesis": ""}, PAIR]
+    bodies = [PAIR, faulty("die"), PAIR]
     with ThreadPoolExecutor(4) as threads:
         with guarded.paused("quick"):
             threads.submit(guarded.post, "wer", PAIR)

@@ -80,8 +80,10 @@ def test_a_cancelled_beam_search_ends(monkeypatch):
     def held(*arguments, **options):
         began.set()
         assert closed.wait(PATIENCE)
-        found.extend(search(*arguments, **options))
-        return found
+        with pytest.raises(RuntimeError, match="stopped") as caught:
+            search(*arguments, **options)
+        found.append(caught.value)
+        raise caught.value
 
     monkeypatch.setattr(decode, "ctc_beam_decode", held)
     work = Work("ctc/decode", "", json.dumps({**EMISSIONS, "beam_size": 100}).encode())
@@ -90,4 +92,4 @@ def test_a_cancelled_beam_search_ends(monkeypatch):
     task.stop()
     closed.set()
     threads.shutdown()
-    assert found == [[]]
+    assert len(found) == 1

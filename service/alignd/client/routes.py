@@ -62,11 +62,17 @@ def align_audio(
 
 
 def forced_alignment(
-    audio: File | Array, text: File, *, sample_rate: int | None = None, progress: OnProgress | None = None
+    audio: File | Array,
+    text: File,
+    *,
+    sample_rate: int | None = None,
+    progress: OnProgress | None = None,
+    spacing: bool = False,
 ) -> Call[ElevenLabsResult]:
     """As `align_audio`, in ElevenLabs' shape."""
     files = {"file": audio_file(audio, sample_rate), "text": transcript_file(text)}
-    return Call("v1/forced-alignment", ElevenLabsResult.model_validate_json, None, files, {}, progress, True)
+    fields = {"spacing": "true"} if spacing else {}
+    return Call("v1/forced-alignment", ElevenLabsResult.model_validate_json, None, files, fields, progress, True)
 
 
 def align_export(result: AudioResult | File, text: File, **options: Unpack[AudioOptions]) -> Call[ExportResult]:

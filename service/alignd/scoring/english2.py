@@ -75,7 +75,7 @@ _DAY, _MONTH = _any([*_DAYS, *_DAYS.values()]), _any({*_MONTHS, *_MONTHS.values(
 _YEAR = rf"(?:(?:nineteen|twenty) {_any(['oh', *(word for word, n in VALUES.items() if n >= 10)])}|two thousand)\b"
 _NO_AMOUNT = rf"(?! (?:{_NUMBER}|{_any(map(ordinal, VALUES))}|percent)\b)"
 _MONTH_FIRST = re.compile(rf"\b({_MONTH}) (?:the )?({_DAY})\b(?!')(?:(?= {_YEAR})|{_NO_AMOUNT})")
-_DAY_FIRST = re.compile(rf"\b(?:the |((?:{_NUMBER} )*?))({_DAY}) (of )?({_MONTH})\b(?!')(?:(?= {_YEAR})|{_NO_AMOUNT})")
+_DAY_FIRST = re.compile(rf"\b(?:the |((?:{_NUMBER} )??))({_DAY}) (of )?({_MONTH})\b(?!')(?:(?= {_YEAR})|{_NO_AMOUNT})")
 _HAS_MONTH = re.compile(rf"\b{_MONTH}\b")
 _O_CLOCK = re.compile(rf"\b({_any(cardinal(hour) for hour in range(1, 13))}) o[' ]?clock\b")
 _LETTERS = re.compile(r"(?<![^ ])[a-z](?: [a-z])+(?=$| |'s\b)")

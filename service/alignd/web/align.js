@@ -61,11 +61,14 @@ async function align(run, moves, watch, show) {
   const fields = formData(run.options, { audio: run.audio, text: run.text, dictionary: run.dictionary, include });
   const onProgress = ({ done, total }) => (done && done < total ? show("Listening", done / total) : show("Working"));
   run = { ...run, reply: await post("v1/align/audio", fields, { ...watch, onProgress }) };
-  const isSameSound = shown?.audio === run.audio && String(soundOptions(shown)) === String(soundOptions(run));
+  const isSameSound = isShown(run.audio) && String(soundOptions(shown)) === String(soundOptions(run));
   await showRun(run, moves, isSameSound ? viewer.wav : wavOf(run));
   keep("run", run);
   keep("moves", viewer.moves.made);
 }
+
+// A reload makes new objects of the same file.
+const isShown = (file) => ["name", "size", "lastModified"].every((key) => file[key] === shown?.audio[key]);
 
 const soundOptions = ({ options }) => options.filter(([name]) => name === "channel" || name === "track");
 
@@ -126,7 +129,7 @@ form.onsubmit = (event) => {
     const [[transcript], [words]] = await Promise.all([text.read(), dictionary.read()]);
     if (!transcript) return fault("Type a transcript, or choose a file.");
     const run = { audio: audio.file, text: transcript, dictionary: words, options: optionsOf(form) };
-    await align(run, shown?.audio === run.audio ? viewer.moves.made : [], watch, show);
+    await align(run, isShown(run.audio) ? viewer.moves.made : [], watch, show);
   });
 };
 

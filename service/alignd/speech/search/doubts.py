@@ -81,7 +81,7 @@ def with_answers(draft: Alignment, answers: list[tuple[Stretch, Alignment]]) -> 
             words[last] = words[last]._replace(times=(end, own[1]))
         for index in stretch.inner:
             word = answer.words[index - offset]
-            if words[index].status != "missing" or word.status != "aligned" or word.confidence >= _HEARD:
+            if not _is_surely_missing(draft, index) or word.status != "aligned" or word.confidence >= _HEARD:
                 words[index] = word._replace(times=word.times and _within(word.times, start, end))
         unmatched += [
             speech._replace(times=_within(speech.times, start, end))
@@ -89,6 +89,13 @@ def with_answers(draft: Alignment, answers: list[tuple[Stretch, Alignment]]) -> 
             if start < sum(speech.times) / 2 < end
         ]
     return Alignment(words, unmatched, draft.exact and all(answer.exact for _, answer in answers))
+
+
+def _is_surely_missing(draft: Alignment, index: int) -> bool:
+    """One word that is missing between two doubtful ones may only be slurred."""
+    beside = [*draft.words[max(index - 1, 0) : index], *draft.words[index + 1 : index + 2]]
+    is_slurred = len(beside) == 2 and all(word.status == "aligned" and word.confidence < SURE for word in beside)
+    return draft.words[index].status == "missing" and not is_slurred
 
 
 def with_listed_words(answer: Alignment, draft: Alignment, is_listed: Callable[[int], bool]) -> Alignment:
