@@ -35,7 +35,7 @@ def run_tests(names, **variables):
 )
 def test_other_levels_pass_or_at_least_compile(level, tmp_path):
     if level in isa.host_levels():
-        run_tests([*VECTOR_TESTS, *BYTE_TESTS], ALIGND_ISA=level.name)
+        run_tests([*VECTOR_TESTS, *BYTE_TESTS], ALIGND_ISA=level.name, ALIGND_CXXFLAGS="-O1")
     else:
         flags = [*toolchain.find_compiler(), *cpu.COMMON_FLAGS, *level.flags, f"-I{source_dir()}", "-O1", "-c"]
         files = source_files("cpu/*.cpp")

@@ -11,7 +11,7 @@ from alignd.cli.terminal import Cell, plain, table
 from alignd.schemas.wer import Counts, Interval, Step, Totals, WerSettings
 from alignd.schemas.wer_compare import CompareResult
 from alignd.schemas.wer_files import FilesResult
-from alignd.schemas.wer_speakers import SpeakerFilesResult
+from alignd.schemas.wer_speakers import Assigned, SpeakerFilesResult
 
 _RATES = {"word": ("WER", "words"), "char": ("CER", "characters"), "mixed": ("TER", "tokens")}
 _COUNTS = "errors", "length", "sub", "del", "ins"
@@ -124,9 +124,7 @@ def _comparison(result: CompareResult) -> Iterator[Cell]:
 
 def _speakers(result: SpeakerFilesResult) -> Iterator[Cell]:
     unit = result.settings.unit
-    named = [
-        (f"{p.session_id or ''} {p.reference or '-'} = {p.hypothesis or '-'}".strip(), p) for p in result.assignment
-    ]
+    named = [(_pair_name(pair), pair) for pair in result.assignment]
     yield from _diffs(((name, pair.alignment) for name, pair in named), unit)
     yield from _counts_table("speakers", named, unit)
     yield _summary(_METRICS[result.metric] + _RATES[unit][0], result, unit)
@@ -134,6 +132,12 @@ def _speakers(result: SpeakerFilesResult) -> Iterator[Cell]:
         yield f"{result.missed_speakers} speakers missed, {result.extra_speakers} extra"
     if result.collar is not None:
         yield f"collar {result.collar:g} s"
+
+
+def _pair_name(pair: Assigned) -> str:
+    """Under ORC a stream has segments, and no speaker of the reference."""
+    speaker = f"{pair.reference or '-'} = " if pair.segments is None else ""
+    return f"{pair.session_id or ''} {speaker}{pair.hypothesis or '-'}".strip()
 
 
 def _counts_table(title: str, named: Sequence[tuple[str, Counts]], unit: str) -> Iterator[Cell]:
