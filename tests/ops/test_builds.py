@@ -31,7 +31,12 @@ def run_tests(names, **variables):
 
 
 @pytest.mark.parametrize(
-    "level", [level for level in isa.levels() if level != isa.chosen_level()], ids=lambda x: x.name
+    "level",
+    [
+        pytest.param(level, id=level.name, marks=[pytest.mark.slow] * (level.name == "baseline"))
+        for level in isa.levels()
+        if level != isa.chosen_level()
+    ],
 )
 def test_other_levels_pass_or_at_least_compile(level, tmp_path):
     if level in isa.host_levels():
@@ -43,6 +48,7 @@ def test_other_levels_pass_or_at_least_compile(level, tmp_path):
         assert len(list(tmp_path.iterdir())) == len(files) > 0
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(isa.host_levels()[0].name == "avx512", reason="this CPU runs sixteen lanes natively")
 def test_sixteen_lanes():
     run_tests(VECTOR_TESTS, ALIGND_CXXFLAGS="-DALIGND_VECTOR_BYTES=64 -O1")
