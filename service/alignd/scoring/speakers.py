@@ -3,6 +3,7 @@
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -16,7 +17,8 @@ from alignd.scoring.scorer import Counts
 _MOST_SPEAKERS = 1000
 
 
-class Segment(NamedTuple):
+@dataclass(slots=True)
+class Segment:
     place: int  # among all of its side's segments, as they were given
     speaker: str
     text: str

@@ -1,5 +1,6 @@
 """POST /v1/wer/speakers and /v1/wer/speakers/files"""
 
+from dataclasses import replace
 from typing import Any
 
 from alignd.cost import QUICK_CELLS
@@ -87,12 +88,12 @@ def _check_metric(options: SpeakerOptions) -> None:
 
 def _check_times(turns: list[Turn], side: str) -> None:
     for place, turn in enumerate(turns):
-        if turn.start_time is None or turn.end_time is None:
+        start, end = turn.start_time, turn.end_time
+        if start is None or end is None:
             detail = f"tcp and tcorc need segments with a start_time and an end_time, which {side}[{place}] lacks"
             raise Invalid("missing_field", detail, side)
-        if not -_LATEST <= turn.start_time <= turn.end_time <= _LATEST:
-            detail = f"{side}[{place}] cannot last from {turn.start_time:g} s to {turn.end_time:g} s"
-            raise Invalid("invalid_field", detail, side)
+        if not -_LATEST <= start <= end <= _LATEST:
+            raise Invalid("invalid_field", f"{side}[{place}] cannot last from {start:g} s to {end:g} s", side)
 
 
 def _plan(
@@ -138,7 +139,7 @@ def _plan(
 def _cells(session: Session, options: SpeakerOptions, limits: Limits) -> int:
     """Every speaker is tried against every other, and the chosen pairs are aligned again."""
     reference, hypothesis = (
-        [" ".join(segment.text for segment in spoken) for spoken in speakers.by_speaker(side).values()]
+        [" ".join([segment.text for segment in spoken]) for spoken in speakers.by_speaker(side).values()]
         for side in (session.reference, session.hypothesis)
     )
     reading, lengths = text_cells(reference, options, bool(options.include), limits, "reference")
@@ -159,7 +160,7 @@ def _rewritten(segments: list[Segment], method: Method, limits: Limits, side: st
     rewritten = []
     for start, stop in common.slices(text_cells(texts, method, False, limits, side)[0]):
         rewritten += rewrite(texts[start:stop], names[start:stop], method, limits, side)
-    segments = [segment._replace(text=text) for segment, text in zip(segments, rewritten, strict=True)]
+    segments = [replace(segment, text=text) for segment, text in zip(segments, rewritten, strict=True)]
     for spoken in speakers.by_speaker(segments).values():
         check_tokens(" ".join(one.text for one in spoken), "word" if method.markup else method.unit, limits, side)
     return segments
