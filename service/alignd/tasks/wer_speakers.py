@@ -1,6 +1,5 @@
 """POST /v1/wer/speakers and /v1/wer/speakers/files"""
 
-from dataclasses import replace
 from typing import Any
 
 from alignd.cost import QUICK_CELLS
@@ -160,7 +159,9 @@ def _rewritten(segments: list[Segment], method: Method, limits: Limits, side: st
     rewritten = []
     for start, stop in common.slices(text_cells(texts, method, False, limits, side)[0]):
         rewritten += rewrite(texts[start:stop], names[start:stop], method, limits, side)
-    segments = [replace(segment, text=text) for segment, text in zip(segments, rewritten, strict=True)]
+    segments = [
+        Segment(one.place, one.speaker, text, one.start, one.end) for one, text in zip(segments, rewritten, strict=True)
+    ]
     for spoken in speakers.by_speaker(segments).values():
         check_tokens(" ".join(one.text for one in spoken), "word" if method.markup else method.unit, limits, side)
     return segments
