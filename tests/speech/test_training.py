@@ -3,6 +3,7 @@
 import logging
 import wave
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,7 @@ from alignd.speech.training.corpus import (
     read_speech,
     read_utterance,
 )
+from alignd.speech.training.drawing import drawn_ahead
 from alignd.speech.training.fitting import fit
 from alignd.speech.training.landmarks import snap
 from alignd.speech.training.realignment import Labeller, align
@@ -123,6 +125,14 @@ def test_labels_stay_in_step_with_augmented_audio(corpus):
         for row, frame in (inside[:, 3:-3, 1] & ~inside[:, 2:-4, 1]).nonzero().tolist():
             rises.append(level[row, frame : frame + 7].diff())
     assert torch.stack(rises).mean(0).argmax() in (1, 2)  # into frame 3, or into the one whose window reaches it
+
+
+def test_processes_draw_different_batches_and_the_same_ones_for_a_seed(corpus):
+    def drawn():
+        batches = drawn_ahead(Batches(corpus, 256, np.random.default_rng(0)), processes=2)
+        return [batch.features.numpy().tobytes() for batch in islice(batches, 4)]
+
+    assert len(set(first := drawn())) == 4 and drawn() == first
 
 
 def test_the_codec_delays_nothing():

@@ -49,7 +49,7 @@ class Batches:
     def __init__(
         self, corpus: Sequence[Labelled], frames: int, random: Generator, recorded: Mapping[str, Sequence[Stored]] = {}
     ) -> None:
-        self.corpus, self._frames, self._random, self._sounds = corpus, frames, random, recorded
+        self.corpus, self._frames, self.random, self._sounds = corpus, frames, random, recorded
         # A speaker with more speech is drawn more often, but not in proportion.
         spoken, self._by_language = Counter[str](), defaultdict[str, list[Labelled]](list)
         for each in corpus:
@@ -65,7 +65,7 @@ class Batches:
         self._backgrounds: dict[tuple[str, int], Samples] = {}
 
     def draw(self) -> Batch:
-        random = self._random
+        random = self.random
         frames = min(int(random.choice(_ROW_FRAMES)), self._frames)
         size = int(frames * random.choice(_TEMPOS)) * HOP
         languages = [self._language() for _ in range(self._frames // frames)]
@@ -85,11 +85,11 @@ class Batches:
         return Batch(features, classes, languages)
 
     def _language(self) -> str:
-        return str(self._random.choice(list(self._chances), p=self._shares))
+        return str(self.random.choice(list(self._chances), p=self._shares))
 
     def _row(self, language: str, size: int, frames: int) -> tuple[Samples, NDArray[np.int64]]:
         """`size` samples, and the labels of `frames` frames that share them evenly."""
-        random = self._random
+        random = self.random
         speed, count, kind = random.choice(_SPEEDS), frames * LABELS_PER_FRAME, random.random()
         if kind < _UNSPOKEN_SHARE:
             sound, labels = (
@@ -121,7 +121,7 @@ class Batches:
 
     def _with_a_jingle(self, sound: Samples, labels: NDArray[np.int64]) -> tuple[Samples, NDArray[np.int64]]:
         """Music about as loud as the speech takes the place of its start or its end, and may go on under the rest."""
-        random, size = self._random, len(sound)
+        random, size = self.random, len(sound)
         music = sounds.tones(random, size) if random.random() < 0.5 else self._background("music", size)
         music *= _level(sound, labels, random.uniform(-4, 12)) / (music.std() or 1)
         share, way = random.uniform(0.3, 0.7), random.choice((1, -1))
@@ -131,7 +131,7 @@ class Batches:
 
     def _joined(self, language: str, size: int, count: int) -> tuple[Samples, NDArray[np.int64]]:
         """Utterances and digital silence end to end, entered at a random point, with `count` evenly spaced labels."""
-        random = self._random
+        random = self.random
         sound, labels = np.zeros(size, np.float32), np.full(count, SILENCE)
         positions, chances = (np.arange(count) + 0.5) * size / count, self._chances[language]
         start = int(random.uniform(0, 2) * size) if random.random() < 0.05 else 0
@@ -156,7 +156,7 @@ class Batches:
 
     def _recorded(self, sound: Samples, size: int, room_share: float) -> Samples:
         """The sound, resampled to `size` and perhaps in a room."""
-        random = self._random
+        random = self.random
         if random.random() < room_share:
             response = sounds.room(random)
             padded = fft.next_fast_len(len(sound) + len(response), real=True)
@@ -165,7 +165,7 @@ class Batches:
 
     def _background(self, name: str, size: int) -> Samples:
         """Music, noise or babble of unit power. Some that have been made are kept for a while, to save time."""
-        random = self._random
+        random = self.random
         if (recorded := self._sounds.get(name)) and random.random() < (0.68 if name == "music" else 0.4):
             made = sounds.excerpt(random, recorded, size)
             return made / (made.std() or 1)

@@ -5,7 +5,7 @@ import logging
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from copy import deepcopy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +17,7 @@ from torch import Tensor
 from alignd.speech.models.phone_network import PhoneNetwork
 from alignd.speech.models.phone_sets import STATES
 from alignd.speech.training.corpus import CLASSES, INVENTORY, SILENCE, Labelled
+from alignd.speech.training.drawing import drawn_ahead
 
 if TYPE_CHECKING:  # it imports SciPy, which `make gpu-check` does without
     from alignd.speech.training.augmentation import Batch, Batches
@@ -68,36 +69,38 @@ def fit(
     rate: float = 3e-3,
     on_step: Callable[[int], object] | None = None,
     checkpoint: Path | None = None,
+    processes: int = 0,
 ) -> None:
     """Train in place, on the network's device, with a learning rate that falls from `rate` to nothing.
 
     The `checkpoint` file is written every hundred steps. If it is there at the start, training goes on from it.
+    `processes` draw the batches, or else a thread.
     """
     # Where the CPU has bfloat16, gradients come from a copy in that type, in under half the time.
     dtype = torch.bfloat16 if network.filters.is_cpu and torch.cpu._is_avx512_bf16_supported() else torch.float32
-    working, optimiser, done, losses = deepcopy(network).to(dtype), _Optimiser(network, dtype), 0, list[float]()
+    working = network if dtype == torch.float32 else deepcopy(network).to(dtype)
+    optimiser, done, losses = _Optimiser(network, dtype), 0, list[Tensor]()
     _add_phone_sets(network, batches.corpus)
     offsets = functools.cache(network.phone_sets.offsets)
     if checkpoint and checkpoint.exists():
         done, weights, optimiser.momenta, adam = torch.load(checkpoint, network.filters.device)
         network.load_state_dict(weights)
         optimiser.adam.load_state_dict(adam)
-    with ThreadPoolExecutor(1, initializer=torch.set_flush_denormal, initargs=(True,)) as drawing:
-        drawn = drawing.submit(batches.draw)
-        for step in range(done, steps):
-            batch, drawn = drawn.result(), drawing.submit(batches.draw)
-            working.load_state_dict(network.state_dict())
+    with closing(drawn_ahead(batches, processes)) as drawn:
+        for step, batch in zip(range(done, steps), drawn, strict=False):
+            if working is not network:
+                working.load_state_dict(network.state_dict())
             loss = _loss(working, batch, offsets)
             gradients = torch.autograd.grad(loss, list(working.parameters()))
             for weight, gradient in zip(network.parameters(), gradients, strict=True):
                 weight.grad = gradient.float()
             torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
             optimiser.step(rate * min((step + 1) / _WARM_UP_STEPS, 1, (1 - step / steps) / 0.8))
-            losses.append(loss.item())
+            losses.append(loss.detach())
             if on_step:
                 on_step(step + 1)
             if checkpoint and (step + 1) % _REPORT_STEPS == 0:
-                _log.info("step %d of %d: loss %.3f", step + 1, steps, np.mean(losses[-_REPORT_STEPS:]))
+                _log.info("step %d of %d: loss %.3f", step + 1, steps, torch.stack(losses[-_REPORT_STEPS:]).mean())
                 state = step + 1, network.state_dict(), optimiser.momenta, optimiser.adam.state_dict()
                 torch.save(state, draft := checkpoint.with_suffix(".part"))
                 draft.replace(checkpoint)

@@ -33,7 +33,8 @@ CONFIG: dict[str, Any] = {
     "phones": list(PHONES),
     "decoding": {"prior_scale": 0.5, "acoustic_scale": 0.4, "pause_cost": 3.0, "skip_cost": 6.0},
 }
-_BATCH_FRAMES = 8192
+# On a GPU, launching a step's kernels takes longer than running them, so a larger batch costs only its drawing.
+_CPU_BATCH_FRAMES, _GPU_BATCH_FRAMES = 8192, 32768
 # A round that meets new languages has rough labels, so it takes no more than this of each.
 _FIRST_SECONDS, _FIRST_ENGLISH_SECONDS = 1500, 7200
 
@@ -85,7 +86,9 @@ def train_round(
     _log.info(
         "minutes kept: %s", ", ".join(f"{tag} {kept[tag] / 60:.0f} of {offered[tag] / 60:.0f}" for tag in offered)
     )
-    fit(trained, Batches(corpus, _BATCH_FRAMES, random, sounds), steps, checkpoint=folder / "checkpoint.pt")
+    frames, processes = (_CPU_BATCH_FRAMES, 0) if device == "cpu" else (_GPU_BATCH_FRAMES, usable_cpus() - 1)
+    batches = Batches(corpus, frames, random, sounds)
+    fit(trained, batches, steps, checkpoint=folder / "checkpoint.pt", processes=processes)
     return trained
 
 
