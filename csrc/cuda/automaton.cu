@@ -12,7 +12,7 @@
 namespace alignd::cuda {
 namespace {
 
-constexpr int kSweepWarps = 8;
+constexpr int kSweepWarps = 16;
 static_assert(2 * kSweepWarps * sizeof(double) <= kReductionBytes);
 
 template <class S>
@@ -108,7 +108,7 @@ ALIGND_DEVICE double sum_tops(const Lattice& lattice, const Pass<S>& pass) {
 }
 
 template <class Real>
-__global__ void __launch_bounds__(kSweepWarps* kLanes)
+__global__ void __launch_bounds__(kSweepWarps* kLanes, 1)
     viterbi_kernel(const Lattice* lattices, const Pass<Best<Real>>* passes, const Tracer* tracers,
                    double* totals) {
   const int64_t b = blockIdx.x;
@@ -127,7 +127,7 @@ __global__ void __launch_bounds__(kSweepWarps* kLanes)
 
 // Blocks from `count` on go backward.
 template <class Real>
-__global__ void __launch_bounds__(kSweepWarps* kLanes)
+__global__ void __launch_bounds__(kSweepWarps* kLanes, 1)
     sum_kernel(const Lattice* lattices, const Pass<Scaled<Real>>* passes, int64_t count, double* totals) {
   const int64_t b = blockIdx.x;
   double levels = 0;
@@ -183,6 +183,7 @@ struct Grouping {
   Grouping(Workspace& workspace, const Automaton& automaton, int32_t keys, Key key, int32_t Edge::* from,
            int32_t Edge::* other) {
     edges.assign(automaton.edges, keys, key);
+    links.reserve(edges.items.size());
     for (const Edge& edge : edges.items)
       links.push_back({edge.*from, edge.*other, Levels<S>::from_weight(edge.weight)});
     // A lane takes about four edges of a group.
@@ -238,29 +239,32 @@ class Passes {
 
  private:
   struct Prepared {
-    std::vector<int32_t> classes;  // those that its edges emit, sorted; at least one
+    std::vector<int32_t> classes;  // those that its edges emit; at least one
     std::deque<Grouping<S>> groupings;
   };
 
   void add(const Automaton& a, bool both_ways) {
     auto& [classes, groupings] = automata_.emplace_back();
-    for (const Edge& edge : a.edges) classes.push_back(edge.label);
-    std::sort(classes.begin(), classes.end());
-    classes.resize(std::max<size_t>(1, std::unique(classes.begin(), classes.end()) - classes.begin()));
+    for (const Edge& edge : a.edges) {
+      if (edge.label >= std::ssize(ranks_)) ranks_.resize(edge.label + 1);
+      int32_t& rank = ranks_[edge.label];
+      if (rank < std::ssize(classes) && classes[rank] == edge.label) continue;
+      rank = classes.size();
+      classes.push_back(edge.label);
+    }
+    if (classes.empty()) classes.push_back(0);
     groupings.emplace_back(
         workspace, a, a.states, [](const Edge& e) { return e.target; }, &Edge::source, &Edge::label);
     if (!both_ways) return;
     groupings.emplace_back(
         workspace, a, a.states, [](const Edge& e) { return e.source; }, &Edge::target, &Edge::label);
-    const std::vector<int32_t>& sorted = classes;
-    const auto rank = [&](const Edge& e) {
-      return std::lower_bound(sorted.begin(), sorted.end(), e.label) - sorted.begin();
-    };
+    const auto rank = [this](const Edge& e) { return ranks_[e.label]; };
     groupings.emplace_back(workspace, a, classes.size(), rank, &Edge::source, &Edge::target);
   }
 
   std::span<const Walk> batch_;
   std::deque<Prepared> automata_;
+  std::vector<int32_t> ranks_;            // each class's place in the latest `classes`, if it is there
   std::vector<const Prepared*> sources_;  // for each walk
   std::vector<Sequence> sequences_;       // stand for the passes' frames and classes in a LatticeBatch
   std::vector<Pass<S>> passes_;

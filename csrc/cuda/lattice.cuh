@@ -98,7 +98,7 @@ class LatticeBatch {
 
  private:
   std::vector<Lattice> lattices_;
-  std::vector<int64_t> offsets_{0};
+  std::vector<int64_t> offsets_{0}, tile_offsets_{0};
   const Lattice* on_device_ = nullptr;
   const int64_t* offsets_on_device_ = nullptr;
   Plan floats_{kMostWarps<float>}, doubles_{kMostWarps<double>};

@@ -50,7 +50,7 @@ enum class Variant {
 };
 
 // Shared memory starts with this many bytes for the block's reductions; the exchange follows.
-inline constexpr int kReductionBytes = 128;
+inline constexpr int kReductionBytes = 256;
 
 // Sorts a batch's items by variant, and launches each variant once. A block finds its item in the list that
 // is its kernel's first argument. Its exchange pointer is null unless it is tiled.

@@ -10,15 +10,12 @@
 namespace alignd::cuda {
 namespace {
 
-// Chains the positions that have the same label, so that one lane adds them up, in a fixed order.
-struct Link {
-  int32_t next;  // or -1
-  bool first;
-};
-
 struct Meeting {
   void* sums[2];  // forward, then backward: [frames][length + 1] cells
-  const Link* links;
+  // The positions that have the same label are chained, so that one lane adds them up, in a fixed order.
+  const int32_t* next;  // for each position, or -1
+  const int32_t* firsts;
+  int32_t chains;
   OccupancyOutput out;
 };
 
@@ -79,26 +76,24 @@ ALIGND_DEVICE void meet(const Sequence s, const Meeting meeting, int64_t t) {
 
   Real* shares = meeting.out.frame<Real>(t);
   if (lane_index() == 0) shares[s.blank] = share(blank, whole);
-  for (int first = lane_index(); first < labels.end; first += kLanes) {
-    if (!meeting.links[first].first) continue;
+  for (int chain = lane_index(); chain < meeting.chains; chain += kLanes) {
+    const int first = meeting.firsts[chain];
     S sum = S::zero();
-    for (int j = first; j >= 0 && j < labels.end; j = meeting.links[j].next) {
+    for (int j = first; j >= 0 && j < labels.end; j = meeting.next[j]) {
       if (j >= labels.begin) sum = plus(sum, through_label(j));
     }
     shares[s.labels[first]] = share(sum, whole);
   }
 }
 
-__global__ void __launch_bounds__(kFrameWarps* kLanes, 2)
+// It waits for memory most of the time, so as many warps as the registers allow share a multiprocessor.
+template <class Real>
+__global__ void __launch_bounds__(kFrameWarps* kLanes, sizeof(Real) == 4 ? 4 : 2)
     meet_kernel(const Lattice* lattices, const int64_t* offsets, int64_t count, const Meeting* meetings,
                 const double* totals) {
   for_each_frame(offsets, count, [&](int64_t b, int64_t t) {
-    if (!(totals[b] > -kInfinity<double>)) return;
-    if (lattices[b].sequence.emissions.dtype == DType::kFloat64) {
-      meet<double>(lattices[b].sequence, meetings[b], t);
-    } else {
-      meet<float>(lattices[b].sequence, meetings[b], t);
-    }
+    const bool is_own = (lattices[b].sequence.emissions.dtype == DType::kFloat64) == (sizeof(Real) == 8);
+    if (is_own && totals[b] > -kInfinity<double>) meet<Real>(lattices[b].sequence, meetings[b], t);
   });
 }
 
@@ -111,11 +106,16 @@ Sequence reversed_sequence(Sequence s, int32_t* room) {
   return s;
 }
 
-// `nearest` has a -1 for each class, before and after.
-void link_labels(const Sequence& s, std::vector<int32_t>& nearest, Link* links) {
+// Returns the number of chains. `nearest` has a -1 for each class, before and after.
+int32_t chain_labels(const Sequence& s, std::vector<int32_t>& nearest, int32_t* next, int32_t* firsts) {
   if (std::ssize(nearest) < s.emissions.classes) nearest.resize(s.emissions.classes, -1);
-  for (int32_t j = int32_t(s.length) - 1; j >= 0; --j) links[j].next = std::exchange(nearest[s.labels[j]], j);
-  for (int32_t j = 0; j < s.length; ++j) links[j].first = std::exchange(nearest[s.labels[j]], -1) == j;
+  for (int32_t j = int32_t(s.length) - 1; j >= 0; --j) next[j] = std::exchange(nearest[s.labels[j]], j);
+  int32_t chains = 0;
+  for (int32_t j = 0; j < s.length; ++j) {
+    firsts[chains] = j;
+    chains += std::exchange(nearest[s.labels[j]], -1) == j;
+  }
+  return chains;
 }
 
 }  // namespace
@@ -126,17 +126,17 @@ void occupancies(Stream& stream, std::span<const Sequence> batch, std::span<cons
   int64_t label_count = 0;
   for (const Sequence& s : batch) label_count += s.length;
   std::vector<Sequence> both(batch.begin(), batch.end());
-  std::vector<int32_t> reversed_labels(2 * label_count), nearest;
-  std::vector<Link> links(label_count);
+  std::vector<int32_t> reversed_labels(2 * label_count), next(label_count), firsts(label_count), nearest;
   std::vector<Meeting> meetings(count);
 
   Workspace workspace;
   for (int64_t b = 0, first = 0; b < count; first += batch[b++].length) {
     const Sequence& s = batch[b];
     both.push_back(reversed_sequence(s, reversed_labels.data() + 2 * first));
-    link_labels(s, nearest, links.data() + first);
+    meetings[b].chains = chain_labels(s, nearest, next.data() + first, firsts.data() + first);
     meetings[b].out = outputs[b];
-    workspace.send(meetings[b].links, links.data() + first, s.length);
+    workspace.send(meetings[b].next, next.data() + first, s.length);
+    workspace.send(meetings[b].firsts, firsts.data() + first, meetings[b].chains);
     for (void*& sums : meetings[b].sums) {
       workspace.reserve(sums, s.emissions.frames * (s.length + 1) * 4 * LatticeBatch::real_bytes(s));
     }
@@ -147,7 +147,11 @@ void occupancies(Stream& stream, std::span<const Sequence> batch, std::span<cons
   lattices.commit(workspace, stream);
   lattices.launch_all(stream, "CTC forward-backward", sweep_kernel<float>, sweep_kernel<double>, on_device,
                       count, totals);
-  lattices.launch_frames(stream, "CTC occupancies", meet_kernel, count, on_device, totals);
+  for (const int64_t bytes : {4, 8}) {
+    if (std::ranges::count(batch, bytes, LatticeBatch::real_bytes) == 0) continue;
+    lattices.launch_frames(stream, "CTC occupancies", bytes == 4 ? meet_kernel<float> : meet_kernel<double>,
+                           count, on_device, totals);
+  }
 }
 
 }  // namespace alignd::cuda

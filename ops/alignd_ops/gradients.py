@@ -55,9 +55,23 @@ def define_scored(
 
     Scored.setup_context, Scored.backward = staticmethod(setup_context), staticmethod(backward)  # type: ignore[method-assign]
 
+    # And for plain eager calls, without the layers that those two need, which take longer than the kernels on a GPU.
+    class Eager(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx: Any, *arguments: Any) -> Any:
+            with torch._C._AutoDispatchBelowAutograd():
+                results = Scored.forward(*arguments)
+            setup_context(ctx, arguments, results)
+            return results
+
+    Eager.backward = staticmethod(backward)  # type: ignore[method-assign]
+
     def call(*arguments: Any) -> tuple[Tensor, ...]:
-        op = Scored.forward if torch.compiler.is_compiling() else Scored.apply
-        results: tuple[Tensor, ...] = op(*arguments)
+        if torch.compiler.is_compiling():
+            chosen = Scored.forward
+        else:
+            chosen = Scored.apply if torch._C._are_functorch_transforms_active() else Eager.apply
+        results: tuple[Tensor, ...] = chosen(*arguments)
         return results
 
     return call

@@ -35,7 +35,7 @@ CUDA_OPS = [
     "ragged_inspect",
 ]
 # The shared memory of a launch that has no exchange in it.
-_REDUCTION_BYTES = 128
+_REDUCTION_BYTES = 256
 
 
 class Launch(NamedTuple):
