@@ -25,6 +25,8 @@ from alignd.runtime.device import Device
 from alignd.settings import Settings
 from alignd.speech.models.ctc import CtcModel
 from alignd.speech.models.phone_model import PhoneModel
+from alignd.speech.models.weights import Weights
+from alignd.speech.whisper.encoder import Encoder
 
 SAMPLE, SAMPLE_TEXT = (Path(__file__).parents[1] / "examples" / f"sample.{kind}" for kind in ("wav", "txt"))
 EFFORTS = "fast", "auto", "thorough"
@@ -42,27 +44,41 @@ def save_random_model(folder: Path, sizes: dict[str, object]) -> None:
     transformers.Wav2Vec2ForCTC(transformers.Wav2Vec2Config(**sizes)).save_pretrained(folder)
 
 
-def noise(seconds: float) -> np.ndarray:
-    return np.random.default_rng(0).integers(-8000, 8000, round(seconds * RATE), np.int16)
+def read_sample() -> np.ndarray:
+    with wave.open(str(SAMPLE)) as file:
+        return np.frombuffer(file.readframes(-1), "<i2")
+
+
+def relative_error(found: torch.Tensor, expected: torch.Tensor) -> float:
+    return float((found.float().cpu() - expected.float()).square().mean().sqrt() / expected.float().std())
 
 
 def check_logits(runner, model, plain) -> None:
     """Send clips of several lengths through the runner together, and compare each with `plain`, on the CPU."""
-    clips = [noise(seconds).astype(np.float32) / 32768 for seconds in (2, 1.8, 1.9, 2.1, 2.2, 1.7)]
+    samples = read_sample().astype(np.float32) / 32768
+    clips = [samples[at * RATE :][: round(seconds * RATE)] for at, seconds in enumerate((2, 1.8, 1.9, 2.1, 2.2, 1.7))]
     errors = []
     for clip, logits in [(clip, runner.submit(model, Window(clip))) for clip in clips]:
         (expected,) = plain.score([Window(clip)])
-        errors.append(
-            float((logits.result().float().cpu() - expected.float()).square().mean().sqrt() / expected.float().std())
-        )
+        errors.append(relative_error(logits.result(), expected))
     print(f"{model.units}, in {model.dtype}: the logits differ from the CPU's by {max(errors):.2%} of their spread.")
     assert all(error < TOLERANCE for error in errors), errors
 
 
+def check_whisper_encoder(device: str) -> None:
+    """Compare a small encoder of random weights with transformers', on the CPU."""
+    config = transformers.WhisperConfig(encoder_layers=2, decoder_layers=1)
+    plain, features = transformers.WhisperModel(config).encoder.eval(), torch.randn(config.num_mel_bins, 3000)
+    encoder = Encoder(Weights(plain.state_dict(), device), config.to_dict(), Device(device), "auto")
+    with torch.no_grad():
+        error = relative_error(encoder(features), plain(features[None]).last_hidden_state[0])
+    print(f"Whisper's encoder, in {encoder.dtype}: it differs from transformers' by {error:.2%} of its spread.")
+    assert error < TOLERANCE
+
+
 def time_alignments(aligner, workloads: dict[str, list[int]]) -> None:
     """Align recordings that say the sample so many times each. The transcript is strict, since one model is random."""
-    with wave.open(str(SAMPLE)) as file:
-        samples, text = np.frombuffer(file.readframes(-1), "<i2"), SAMPLE_TEXT.read_text().strip() + " "
+    samples, text = read_sample(), SAMPLE_TEXT.read_text().strip() + " "
     sizes: list[int] = []
     aligner.models.runner.on_call = sizes.append
     print("\n| recordings | effort | times real time | windows in a model call |\n|---|---|--:|--:|")
@@ -110,6 +126,7 @@ def main() -> None:
         aligner = Aligner(folder, device)
         check_logits(aligner.models.runner, aligner.models.get(None), CtcModel(folder, Device(), "float32"))
         check_logits(aligner.models.runner, aligner.models.phone_model, PhoneModel(Device()))
+        check_whisper_encoder(device)
         time_alignments(aligner, {f"{clips} short": [1] * clips, "one long": [repeats]})
         asyncio.run(check_workers(folder, device))
 

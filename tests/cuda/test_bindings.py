@@ -10,6 +10,7 @@ import torch
 
 import alignd_ops as ops
 from alignd_ops import ragged
+from tests.cuda import agreement
 from tests.ops import cases
 
 pytestmark = pytest.mark.builds
@@ -56,32 +57,11 @@ def test_a_bad_label_or_length_launches_nothing(kernels):
 
 
 def test_scores_agree_with_the_cpu_kernels(rng, emulated, monkeypatch):
-    """The bounds that docs/gpu.md gives."""
-    sizes = [(500, 150)] * 8 + [(3000, 700), (20_000, 300)]
-    batch = [cases.draw(rng, cases.log_softmax, *size, 32, blank=0) for size in sizes]
-    emissions, items = cases.as_ragged(batch, "cpu")
-    log_probs, *integers = cases.as_padded(batch[:-1], "cpu")
-
-    def results():
-        norms = ragged.inspect(emissions).norms
-        shares = ops.ctc_occupancies(log_probs.transpose(0, 1), *integers).shares
-        return norms, ragged.best_paths(emissions, items, norms), ragged.log_likelihoods(emissions, items), shares
-
-    norms, paths, totals, shares = results()
+    batch = agreement.draw(rng)
+    expected = agreement.results(batch, "cpu")
     emulated.stand_in(monkeypatch)
-    our_norms, our_paths, our_totals, our_shares = results()
+    agreement.check(agreement.results(batch, "cpu"), expected)
     assert emulated.take_launches()
-    assert torch.equal(our_paths.classes, paths.classes)
-    differences = {
-        "best": (our_paths.scores / paths.scores - 1, 1e-12),
-        "sum": (our_totals / totals - 1, 1e-8),
-        "norms": (our_norms - norms, 1e-6),
-        "confidences": (our_paths.confidences - paths.confidences, 1e-6),
-        "shares": (our_shares - shares, 1e-5),
-    }
-    for name, (difference, bound) in differences.items():
-        print(f"{name}: {difference.abs().max():.1e}")  # shown by pytest -rP
-        assert difference.abs().max() <= bound, name
 
 
 def ask_for_petabytes():

@@ -4,6 +4,7 @@ import pytest
 import torch
 
 import alignd_ops as ops
+from tests.cuda import agreement
 from tests.ops import cases
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
@@ -24,6 +25,11 @@ def run(log_probs, *integers):
 def assert_same(results, expected):
     for found, wanted in zip(results, expected, strict=True):
         assert torch.equal(found.cpu(), wanted.cpu())
+
+
+def test_scores_agree_with_the_cpu_kernels(rng):
+    batch = agreement.draw(rng)
+    agreement.check(agreement.results(batch, "cuda"), agreement.results(batch, "cpu"))
 
 
 def test_every_run_gives_the_same_bits(batch):

@@ -17,5 +17,5 @@ def label_loop(request):
 
 @pytest.fixture
 def rng(request):
-    """Seeded by the test's name, so that a test draws the same cases whichever others run."""
-    return np.random.default_rng(zlib.crc32(request.node.name.encode()))
+    """Seeded by the test's name, so that a test draws the same cases whichever others run, and on either device."""
+    return np.random.default_rng(zlib.crc32(request.node.name.replace("cuda", "cpu").encode()))

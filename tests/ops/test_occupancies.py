@@ -47,7 +47,7 @@ def test_shares_add_up_to_one_where_every_path_has_a_huge_penalty(rng, device, p
     case = cases.draw(rng, cases.exact, 60, 12, 9, blank=0)
     case.scores[:, case.labels[5]] = penalty
     totals, shares = occupancies([case], device)
-    assert totals[0] == pytest.approx(oracles.forward_sum(*case), rel=1e-5)
+    assert totals[0].item() == pytest.approx(oracles.forward_sum(*case), rel=1e-5)
     np.testing.assert_allclose(shares[:60, 0].sum(1).cpu(), 1, rtol=1e-5)
 
 
