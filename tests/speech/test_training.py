@@ -167,7 +167,7 @@ def folder(corpus, tmp_path, monkeypatch):
         write(tmp_path / f"data/{name}.wav", labelled)
     (tmp_path / "data/es/3.txt").write_text(corpus[3].utterance.name.translate({ord("e"): "i"}).replace("ii", "i"))
     monkeypatch.setattr(recipe, "CONFIG", recipe.CONFIG | TINY)
-    monkeypatch.setattr(recipe, "_BATCH_FRAMES", 256)
+    monkeypatch.setattr(recipe, "_CPU_BATCH_FRAMES", 256)
     return tmp_path / "data"
 
 
