@@ -60,13 +60,16 @@ image-check: .venv/installed
 
 # With no GPU, torch's CPU build saves gigabytes. If it cannot be had, the next step takes PyPI's.
 # The kernels compile while the other packages install. If that fails, the server tries again and says why.
+# Five lexicons have no wheels. Those that pip makes of them need neither a build environment each nor compression.
 $(SERVING): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	nvidia-smi -L >/dev/null 2>&1 || $(PIP_INSTALL) --no-compile --no-index --no-deps --retries 1 --timeout 10 \
 		--find-links $(TORCH_CPU_WHEELS) torch || true
-	$(PIP_INSTALL) --no-compile torch ninja numpy
+	$(PIP_INSTALL) --no-compile torch ninja numpy hatchling editables 'setuptools>=77'
+	printf '[bdist_wheel]\ncompression = stored\n' >.venv/wheels.cfg
 	PYTHONPATH=ops $(BIN)/python -c 'from alignd_ops import jit; jit.load()' >/dev/null 2>&1 & \
-		$(PIP_INSTALL) --no-compile -e '.$(if $(EXTRAS),[$(EXTRAS)])'; status=$$?; wait; exit $$status
+		DIST_EXTRA_CONFIG="$$PWD/.venv/wheels.cfg" $(PIP_INSTALL) --no-compile --no-build-isolation \
+		-e '.$(if $(EXTRAS),[$(EXTRAS)])'; status=$$?; wait; exit $$status
 	$(BIN)/python -m compileall -q ops service
 	touch $@
 
