@@ -70,7 +70,11 @@ def held(server: Server, state: Path) -> str:
 def main(total: int) -> None:
     print("| requests | memory of the front and each worker | open files | state folder |\n|--:|--:|--:|--:|")
     good, statuses = requests(), Counter[int]()
-    with tempfile.TemporaryDirectory() as state, Server(env={"ALIGND_STATE_DIR": state}) as server:
+    # Now and then a mutation loses a form's text. That would load Whisper, whose gigabytes would hide any leak.
+    with (
+        tempfile.TemporaryDirectory() as state,
+        Server(env={"ALIGND_STATE_DIR": state, "ALIGND_RECOGNIZER": "none"}) as server,
+    ):
         for count in (FIRST, *[(total - FIRST) // 2] * 2):
             with ThreadPoolExecutor(CALLERS) as threads:
                 seeds = range(statuses.total(), statuses.total() + CALLERS)

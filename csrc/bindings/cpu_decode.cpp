@@ -1,8 +1,9 @@
-// CTC decoding and the scoring of candidates, which run on the CPU.
+// CTC decoding, the scoring of candidates and the writing of tokens, which run on the CPU.
 #include "bindings/tensors.h"
 #include "bindings/threads.h"
 #include "cpu/candidates.h"
 #include "cpu/decode.h"
+#include "cpu/json_rows.h"
 
 namespace alignd::bindings {
 namespace {
@@ -106,9 +107,19 @@ Tensor score_candidates(Tensor log_probs, Tensor edges, Tensor labels, Tensor co
   return totals;
 }
 
+Tensor json_rows(Tensor columns) {
+  require(columns.scalar_type() == ScalarType::Byte && columns.is_contiguous(),
+          "columns must be contiguous bytes");
+  const cpu::JsonTable table({pointer<const char>(columns), size_t(columns.numel())});
+  const Tensor rows = empty_like(columns, {int64_t(table.size())}, ScalarType::Byte);
+  table.write_rows(pointer<char>(rows));
+  return rows;
+}
+
 }  // namespace
 
 STABLE_TORCH_LIBRARY_IMPL(alignd, CPU, library) {
+  library.impl("json_rows", TORCH_BOX(&json_rows));
   library.impl("ctc_decode", TORCH_BOX(&ctc_decode));
   library.impl("score_candidates", TORCH_BOX(&score_candidates));
 }

@@ -1,4 +1,4 @@
-"""uvicorn's HTTP protocol, with what it lacks: a time limit on headers, and declining an upgrade with no loss."""
+"""uvicorn's HTTP protocol, with a time limit on headers, upgrades declined with no loss, and one write for a reply."""
 
 import asyncio
 
@@ -53,6 +53,30 @@ class _DecliningUpgrades(HttpToolsProtocol):
             super().on_message_complete()
 
 
+class _JoinedWrites:
+    """A reply's transport. It holds the first write, which is the head, until the second or the loop's next turn."""
+
+    def __init__(self, transport: asyncio.Transport, loop: asyncio.AbstractEventLoop) -> None:
+        self._transport, self._loop, self.is_closing = transport, loop, transport.is_closing
+        self._head: bytes | None = None
+
+    def write(self, data: bytes) -> None:
+        if self._head is None:
+            self._head = data
+            self._loop.call_soon(self._flush)
+        else:
+            self._transport.writelines((self._head, data))
+            self._head = b""
+
+    def close(self) -> None:
+        self._flush()
+        self._transport.close()
+
+    def _flush(self) -> None:
+        if self._head and not self.is_closing():
+            self.write(b"")
+
+
 def http_protocol(header_seconds: float) -> type[HttpToolsProtocol]:
     class Protocol(_DecliningUpgrades):
         _timer: asyncio.TimerHandle | None = None
@@ -72,7 +96,10 @@ def http_protocol(header_seconds: float) -> type[HttpToolsProtocol]:
 
         def on_headers_complete(self) -> None:
             self._awaits_headers = False
+            earlier = self.cycle
             super().on_headers_complete()
+            if self.cycle is not earlier:
+                self.cycle.transport = _JoinedWrites(self.transport, self.loop)  # type: ignore[assignment]
 
         def _update_timer(self) -> None:
             """Run the timer only while headers are incomplete. They nearly always come in one piece."""

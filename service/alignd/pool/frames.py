@@ -50,18 +50,17 @@ def decode(data: bytes | memoryview) -> Frame:
     return _decode(memoryview(data)[_LENGTHS.size :], _LENGTHS.unpack_from(data)[0])
 
 
-def _decode(data: bytes | bytearray | memoryview, head_size: int) -> Frame:
+def _decode(data: bytes | memoryview, head_size: int) -> Frame:
     view = memoryview(data)
     kind, header = orjson.loads(view[:head_size])
     return Frame(kind, header, view[head_size:])
 
 
-def _receive_exactly(connection: socket.socket, size: int) -> bytearray:
-    data = bytearray(size)
-    rest = memoryview(data)
-    while rest:
-        count = connection.recv_into(rest)
-        if not count:
+def _receive_exactly(connection: socket.socket, size: int) -> bytes:
+    parts = []
+    while size:
+        parts.append(part := connection.recv(size, socket.MSG_WAITALL))
+        if not part:
             raise EOFError
-        rest = rest[count:]
-    return data
+        size -= len(part)
+    return b"".join(parts)

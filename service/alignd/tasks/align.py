@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import orjson
 
 from alignd.errors import Invalid, TooLarge
 from alignd.formats.readers import read_segments
@@ -26,6 +27,7 @@ from alignd.speech.text.vocabulary import Vocabulary
 from alignd.tasks.batching import BatchJob, Outcome
 from alignd.tasks.emissions import Source, check_one_of, labels_of_text, read_request, read_source, reading_cells
 from alignd_ops import ragged
+from alignd_ops.json_rows import json_rows
 
 _TIME_DIGITS = 9
 
@@ -92,23 +94,15 @@ def _result(item: PreparedAlignment, path: Path) -> Json:
 
 def describe_tokens(
     labels: list[int], path: Path, frame_seconds: float | None, vocabulary: Vocabulary | None
-) -> list[Json]:
-    columns = labels, *path.spans.T.tolist(), path.confidences.round(DIGITS).tolist()
-    tokens: list[Json]
-    if frame_seconds is None:
-        tokens = [
-            {"id": label, "start_frame": first, "end_frame": last, "confidence": sureness}
-            for label, first, last, sureness in zip(*columns, strict=True)
-        ]
-    else:
-        times = (path.spans.T * frame_seconds).round(_TIME_DIGITS).tolist()
-        tokens = [
-            {"id": label, "start_frame": first, "end_frame": last, "start": start, "end": end, "confidence": sureness}
-            for label, first, last, sureness, start, end in zip(*columns, *times, strict=True)
-        ]
+) -> orjson.Fragment:
+    spans = np.ascontiguousarray(path.spans.T)
+    columns: Json = {"id": labels, "start_frame": spans[0], "end_frame": spans[1]}
+    if frame_seconds is not None:
+        columns["start"], columns["end"] = (spans * frame_seconds).round(_TIME_DIGITS)
+    columns["confidence"] = path.confidences.round(DIGITS)
     if vocabulary:
-        return [{**token, "text": vocabulary.tokens.get(token["id"])} for token in tokens]
-    return tokens
+        columns["text"] = list(map(vocabulary.tokens.get, labels))
+    return orjson.Fragment(json_rows(orjson.dumps(columns, option=orjson.OPT_SERIALIZE_NUMPY)))
 
 
 def _text_result(item: PreparedAlignment, text: TranscriptGraph) -> Json:
