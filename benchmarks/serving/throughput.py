@@ -15,7 +15,7 @@ from benchmarks.serving.load import BODIES, Load, run_wrk
 from benchmarks.speech.long import measure
 from tests.service.harness import ROOT, Server, wait_for
 
-ROUNDS, SECONDS = 3, 3
+ROUNDS, SECONDS = 6, 3
 
 
 @contextlib.contextmanager

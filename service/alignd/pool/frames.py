@@ -1,7 +1,7 @@
 """The messages between the front process and a worker: two lengths, a JSON header, then raw bytes.
 
 To a worker: `start` (once), `run`, `cancel`.
-From it: `ready` or `failed` (once), `alive`, `progress`, `defer`, `result`.
+From it: `ready` or `failed` (once), `alive`, `progress`, `defer`, `piece` (of a large result), `result`.
 """
 
 import asyncio

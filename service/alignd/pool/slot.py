@@ -140,19 +140,23 @@ class Slot:
 
     async def _read_frames(self) -> str | None:
         """Handles the worker's frames until it ends, and returns its reason if it gave one."""
+        pieces: dict[int, list[memoryview]] = {}
         try:
             reader = await self._process.connect()
             while (frame := await frames.read(reader)).kind != "failed":
-                self._handle(frame)
+                self._handle(frame, pieces)
         except (EOFError, OSError):
             return None
         return str(frame.header["detail"])
 
-    def _handle(self, frame: frames.Frame) -> None:
+    def _handle(self, frame: frames.Frame, pieces: dict[int, list[memoryview]]) -> None:
         header, now = frame.header, time.monotonic()
         self._lane.on_used(list(self.running.values()), now - self._last_frame_time)
         self._last_frame_time = now
         if frame.kind == "alive":
+            return
+        if frame.kind == "piece":
+            pieces.setdefault(header["id"], []).append(frame.payload)
             return
         if frame.kind == "progress":
             self._lane.on_model_calls(header["batch_sizes"])
@@ -166,7 +170,8 @@ class Slot:
         if frame.kind == "result":
             bodies = frame.parts([item[1] for item in header["items"]])
             for (key, _, *rest), body in zip(header["items"], bodies, strict=True):
-                ticket, reply = self.running.pop(key), Reply(body, *rest)
+                whole = b"".join([*pieces.pop(key), body]) if key in pieces else body
+                ticket, reply = self.running.pop(key), Reply(whole, *rest)
                 if ticket.is_recalled and reply.status != 200:
                     self._give_back(ticket)
                 else:

@@ -26,6 +26,7 @@ _log = logging.getLogger("alignd.worker")
 # A short job waits this long for the interpreter after each of its many native calls, if a long one has it.
 _SWITCH_SECONDS = 0.001
 _UNTOLD_SECONDS = 0.05
+_PIECE_BYTES = 1 << 20
 _OBJECTS_PER_COLLECTION = 20_000  # a result is many small objects, which die by themselves
 
 
@@ -55,8 +56,16 @@ class _Front:
             if isinstance(outcome, Defer):
                 self.send("defer", {"id": key, "cost": tuple(outcome.cost)})
         if replies := {key: reply for key, reply in outcomes.items() if isinstance(reply, Reply)}:
-            items = [(key, len(reply.body), *reply[1:]) for key, reply in replies.items()]
-            self.send("result", {"items": items}, [reply.body for reply in replies.values()])
+            rests = [self._send_pieces(key, memoryview(reply.body)) for key, reply in replies.items()]
+            items = [(key, len(rest), *reply[1:]) for (key, reply), rest in zip(replies.items(), rests, strict=True)]
+            self.send("result", {"items": items}, rests)
+
+    def _send_pieces(self, key: int, body: memoryview) -> memoryview:
+        """Send all but the end of a large body, in pieces between which other results can pass. Return that end."""
+        while len(body) > _PIECE_BYTES:
+            self.send("piece", {"id": key}, [body[:_PIECE_BYTES]])
+            body = body[_PIECE_BYTES:]
+        return body
 
 
 def _exit_with_front() -> NoReturn:

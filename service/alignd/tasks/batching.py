@@ -81,7 +81,7 @@ class _Request(Generic[P]):
         document = job.read(work, limits)
         self._documents = validate(AnyBatch, document).items if self._is_batch else [document]
         check_limit(len(self._documents), limits.max_batch_items, "too_many_items", "items", "items")
-        self.outcomes: list[Outcome | None] = [None] * len(self._documents)
+        self.outcomes: list[Outcome | bytes | None] = [None] * len(self._documents)
         self.prepared: dict[int, P] = {}
         self.cells = self.values = 0
         self.batch_size = 1
@@ -108,9 +108,10 @@ class _Request(Generic[P]):
         check_limit(values, self._limits.max_reply_values, "reply_too_large", "values that the reply may need")
 
     def reply(self) -> Reply:
-        if self._is_batch:
-            results = [{"error": o.problem()} if isinstance(o, AligndError) else o for o in self.outcomes]
-            return json_reply({"results": results}, self.batch_size)
+        if self._is_batch:  # a large join lets other threads run, which orjson does not
+            results = ({"error": o.problem()} if isinstance(o, AligndError) else o for o in self.outcomes)
+            parts = [part for result in results for part in (b",", _dumps(result))][1:]
+            return Reply(b"".join([b'{"results":[', *parts, b"]}"]), batch_size=self.batch_size)
         (outcome,) = self.outcomes
         if isinstance(outcome, AligndError):
             return Reply.of_error(outcome, self.batch_size)
@@ -142,7 +143,9 @@ def run_in_slices(job: BatchJob[P], work: Work, limits: Limits, report: Report) 
         with running.growing(report_cost):
             outcomes = _compute(job, [request.prepared.pop(index) for index in indices])
         for index, outcome in zip(indices, outcomes, strict=True):
-            request.outcomes[index] = outcome
+            raise_if_stopped()
+            # Written now, since writing and freeing all of them at the end would hold the interpreter for long.
+            request.outcomes[index] = outcome if isinstance(outcome, AligndError) else _dumps(outcome)
     return request.reply()
 
 
@@ -196,4 +199,8 @@ def check_memory(size: float, limits: Limits, field: str) -> None:
 
 
 def json_reply(result: Any, batch_size: int = 1) -> Reply:
-    return Reply(orjson.dumps(result, option=orjson.OPT_SERIALIZE_NUMPY), batch_size=batch_size)
+    return Reply(_dumps(result), batch_size=batch_size)
+
+
+def _dumps(result: Any) -> bytes:
+    return result if isinstance(result, bytes) else orjson.dumps(result, option=orjson.OPT_SERIALIZE_NUMPY)

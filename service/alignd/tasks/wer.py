@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from alignd.errors import Invalid, check_limit
+from alignd.runtime.background import raise_if_stopped
 from alignd.schemas.base import Json, validate
 from alignd.schemas.service import Limits
 from alignd.schemas.wer import Options, WerRequest
@@ -69,6 +70,7 @@ def compute(items: Sequence[PreparedWer]) -> list[Outcome]:
         first, stop = items[indices[0]], 0
         scored = score(Pairs.joined([items[index].pairs for index in indices]), first.options, with_steps, first.limits)
         for index in indices:
+            raise_if_stopped()
             item = items[index]
             start, stop = stop, stop + len(item.pair_cells)
             tally = Tally(item.pairs, item.groups, item.options, StepBudget(item.limits))
