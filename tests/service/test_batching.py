@@ -99,6 +99,16 @@ def test_a_batch_too_large_for_the_quick_lane_is_sliced_in_order(server, rng):
         assert server.ok("align/batch", {"items": items * 100})["results"] == expected * 100
 
 
+def test_replies_of_megabytes_that_are_sent_together_keep_their_own_pieces(server):
+    def steps(word):
+        item = {"reference": f"{word} " * 1000, "hypothesis": "", "include": ["alignment"]}
+        reply = server.post("wer/batch", {"items": [item] * 100})
+        assert len(reply.content) > 3 << 20 and reply.json() == {"results": [server.ok("wer", item)] * 100}
+
+    with ThreadPoolExecutor(3) as threads:
+        list(threads.map(steps, ["one", "two", "three"]))
+
+
 def test_a_small_body_with_much_work_leaves_the_quick_lane(server):
     slow = {"reference": "a b " * 50_000, "hypothesis": "b a " * 50_000}
     with ThreadPoolExecutor(1) as threads:

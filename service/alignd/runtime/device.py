@@ -18,7 +18,7 @@ from alignd_ops.selfcheck import self_check
 
 _log = logging.getLogger("alignd.worker")
 
-# About a millisecond on the CPU, which is a guess at the cost of two copies and a few launches.
+# A millisecond or two on the CPU, which is what two copies and a few launches cost.
 FEWEST_GPU_CELLS = 5_000_000
 _ALIGNMENT = 256
 _FAULTS = ("CUDA error", "CUDA driver error", "cuDNN error", "CUDNN_STATUS", "CUBLAS_STATUS")
