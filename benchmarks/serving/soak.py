@@ -62,7 +62,8 @@ def call(port: int, good: list[Request], count: int, seed: int) -> Counter[int]:
 def held(server: Server, state: Path) -> str:
     front = psutil.Process(server.process.pid)
     processes, files = [front, *front.children()], [path for path in state.rglob("*") if path.is_file()]
-    memory = ", ".join(f"{process.memory_info().rss / 1e6:.0f}" for process in processes)
+    # Less the pages of files, which come and go with the system's cache.
+    memory = ", ".join(f"{(use.rss - use.shared) / 1e6:.0f}" for use in map(psutil.Process.memory_info, processes))
     stored = f"{len(files)} files, {sum(path.stat().st_size for path in files) / 1e3:,.0f} kB"
     return f"{memory} MB | {sum(process.num_fds() for process in processes)} | {stored}"
 
