@@ -68,8 +68,9 @@ $(SERVING): pyproject.toml constraints.txt
 	$(PIP_INSTALL) --no-compile torch ninja numpy hatchling editables 'setuptools>=77'
 	printf '[bdist_wheel]\ncompression = stored\n' >.venv/wheels.cfg
 	PYTHONPATH=ops $(BIN)/python -c 'from alignd_ops import jit; jit.load()' >/dev/null 2>&1 & \
-		DIST_EXTRA_CONFIG="$$PWD/.venv/wheels.cfg" $(PIP_INSTALL) --no-compile --no-build-isolation \
-		-e '.$(if $(EXTRAS),[$(EXTRAS)])'; status=$$?; wait; exit $$status
+		DIST_EXTRA_CONFIG="$$PWD/.venv/wheels.cfg" $(PIP_INSTALL) --no-compile --no-build-isolation -e .; \
+		status=$$?; wait; exit $$status
+	$(if $(EXTRAS),$(PIP_INSTALL) --no-compile -e '.[$(EXTRAS)]')
 	$(BIN)/python -m compileall -q ops service
 	touch $@
 

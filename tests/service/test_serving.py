@@ -135,6 +135,15 @@ def test_stalled_headers_are_cut_off(guarded, sent):
         assert connection.recv(100) == b""
 
 
+@pytest.mark.parametrize("method", [b"GET", b"HEAD"])
+def test_a_caller_that_has_stopped_sending_gets_its_answer(server, method):
+    for _ in range(10):
+        with socket.create_connection(("127.0.0.1", server.port), timeout=60) as connection:
+            connection.sendall(method + b" /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n")
+            connection.shutdown(socket.SHUT_WR)
+            assert connection.recv(100).startswith(b"HTTP/1.1 200")
+
+
 def test_a_deadline(server):
     with server.paused("quick"):
         refusal(server.post("wer", PAIR, headers={"x-deadline-seconds": "0.1"}), 504, "deadline", "0.1 s")

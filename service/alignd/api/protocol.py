@@ -74,7 +74,8 @@ class _JoinedWrites:
 
     def _flush(self) -> None:
         if self._head and not self.is_closing():
-            self.write(b"")
+            self._transport.write(self._head)
+            self._head = b""
 
 
 def http_protocol(header_seconds: float) -> type[HttpToolsProtocol]:
@@ -98,7 +99,7 @@ def http_protocol(header_seconds: float) -> type[HttpToolsProtocol]:
             self._awaits_headers = False
             earlier = self.cycle
             super().on_headers_complete()
-            if self.cycle is not earlier:
+            if self.cycle is not earlier and self.scope["method"] != "HEAD":  # which has no second write
                 self.cycle.transport = _JoinedWrites(self.transport, self.loop)  # type: ignore[assignment]
 
         def _update_timer(self) -> None:
