@@ -1,9 +1,11 @@
 """From a file to mono samples: the stream, the mix, the time axis and the limit."""
 
+import gc
 import io
 import struct
 
 import numpy as np
+import psutil
 import pytest
 
 from alignd.audio.decoding import Recording
@@ -160,3 +162,15 @@ def test_a_header_that_overstates_refuses_nothing():
 def test_a_header_that_understates_does_not_lift_the_limit(stated):
     with pytest.raises(TooLarge, match="the audio is longer than the limit of 5 seconds"):
         decoded(flac_stating(SAMPLE, stated), most_seconds=5)
+
+
+def test_decoding_and_cutting_leave_no_threads(tmp_path):
+    data, process = encode(SPEECH, "ogg", "libopus"), psutil.Process()
+    gc.disable()
+    try:
+        before = process.num_threads()
+        for _ in range(10):
+            assert len(decoded(data)) and cut(tmp_path, data, (0, 1))
+        assert process.num_threads() < before + 10
+    finally:
+        gc.enable()

@@ -17,6 +17,11 @@ Rows = tuple[Samples, ...]  # the same stretch of several channels
 CHUNK_SECONDS, MOST_CHUNK_VALUES = 8, 2**20
 
 
+def av_resampler(format: str, layout: str | av.AudioLayout, rate: int) -> av.AudioResampler:
+    """Return a resampler with no threads. By default it has one for each core, until a garbage collection."""
+    return av.AudioResampler(format, layout, rate, threads=1)
+
+
 class Converter:
     """Gathers frames of one format, layout and rate, and mixes and resamples them a chunk at a time.
 
@@ -29,7 +34,7 @@ class Converter:
         self._size = min(CHUNK_SECONDS * first.sample_rate, MOST_CHUNK_VALUES // self._channels)
         self._waiting = av.AudioFifo()
         # PyAV cannot hand out eight planes or more.
-        self._to_floats = av.AudioResampler("fltp" if self._channels < 8 else "flt", first.layout, first.sample_rate)
+        self._to_floats = av_resampler("fltp" if self._channels < 8 else "flt", first.layout, first.sample_rate)
         self._mixers = [Mixer(first.layout, channel, first.sample_rate) for channel in channels]
         self._resamplers = [Resampler(first.sample_rate, rate) for _ in channels]
 
@@ -57,7 +62,7 @@ class Resampler:
 
     def __init__(self, source_rate: int, rate: int) -> None:
         self._source_rate = source_rate
-        self._filter = None if source_rate == rate else av.AudioResampler("fltp", "mono", rate)
+        self._filter = None if source_rate == rate else av_resampler("fltp", "mono", rate)
 
     def resample(self, samples: Samples | None) -> list[Samples]:
         """None flushes the filter."""

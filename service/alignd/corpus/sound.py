@@ -14,6 +14,7 @@ import numpy as np
 
 from alignd.audio.container import ROUNDING_SECONDS, AudioTrack, Packet
 from alignd.audio.decoding import Recording
+from alignd.audio.resampling import av_resampler
 from alignd.errors import Invalid
 from alignd.formats.wav import pcm16, write_wav
 from alignd.schemas.audio import Headerless
@@ -46,7 +47,7 @@ class Sound:
         rate, layout, origin = self._track.stream.rate, self._track.stream.layout, self._track.origin
         step = layout.nb_channels * _SAMPLE_BYTES
         first, stop = round(start * rate), None if end is None else round(end * rate)
-        converter, data, reached = av.AudioResampler("s16", layout, rate), bytearray(), None
+        converter, data, reached = av_resampler("s16", layout, rate), bytearray(), None
         for frame in self._frames(start):
             stated = round(((frame.time or origin) - origin) * rate)
             # Timestamps are rounded, so only a large step in them is a hole, which stays as silence.
