@@ -61,8 +61,8 @@ def variants_by_kernel(launches: list[Launch]) -> list[list[str]]:
 
 
 SWEEP, SINGLE = ["block", "tiled", "warp"], ["only"]
-# Three sweeps in two precisions; then two for inspection, the tops and the occupancies.
-CTC_VARIANTS = [SWEEP] * 6 + [SINGLE] * 4
+# Three sweeps in two precisions; then two for inspection, the tops, and the occupancies in two precisions.
+CTC_VARIANTS = [SWEEP] * 6 + [SINGLE] * 5
 # The table, the step and the reduction.
 EDIT_VARIANTS = [SWEEP, SINGLE, SINGLE]
 # Two sweeps, with one warp or more, and the occupancies, in two precisions.
