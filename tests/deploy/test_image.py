@@ -60,6 +60,11 @@ def test_it_serves_the_three_jobs_and_drains(image):
         for seed, check in enumerate(QUICK_CHECKS):
             check(client, seed)
         check_audio(client)
+        with httpx.Client(base_url=URL, headers={"authorization": "Bearer key"}, trust_env=False, timeout=99) as http:
+            pair = {"reference": "a b", "hypothesis": "a"}
+            job = http.post("/v1/wer", json=pair, headers={"prefer": "respond-async"}).headers["location"]
+            assert http.get(f"{job}?wait=60").json()["status"] == "done"
+            assert http.get(f"{job}/result").json()["error_rate"] == 0.5
         assert all(each.available for each in client.info().languages if each.tag in ("de", "ja", "pl"))
         # A body of this size waits in a file.
         assert client.wer(["a b c d"] * 200_000, ["a b c"] * 200_000).error_rate == 0.25

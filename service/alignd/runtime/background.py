@@ -19,7 +19,7 @@ T = TypeVar("T")
 _current = threading.local()
 _NOBODYS = Queue("", SHORT)
 # A task's turn with the interpreter is at least this long. Those that give way leave the others this share of a core.
-_TURN_SECONDS, _LONGEST_PAUSE_SECONDS, _SHARE_GIVEN = 0.005, 0.25, 0.8
+_TURN_SECONDS, _LONGEST_PAUSE_SECONDS, _SHARE_GIVEN = 0.001, 0.25, 0.8
 _interpreter = Scheduler["Task[Any]"]()
 _active: set["Task[Any]"] = set()  # those that have begun, and wait for no result
 _change = threading.Condition()  # guards both
