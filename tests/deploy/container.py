@@ -11,12 +11,14 @@ import psutil
 from tests.deploy.tools import run
 from tests.service.harness import PATIENCE, wait_for
 
-# The root is read-only, and has no /dev/shm.
+# The root is read-only, and has no /dev/shm. The volume /state starts as a copy of the image's folder.
 START = """set -e
 root=$1 temp=$2 data=$3 user=$4
 shift 4
 mount --bind -o ro "$root" "$root"
 mount --bind "$temp" "$root/tmp"
+cp -a "$root/state" "$temp.state"
+mount --bind "$temp.state" "$root/state"
 mount --bind "$data" "$root/mnt"
 mount -t proc proc "$root/proc"
 mount -t sysfs -o ro sysfs "$root/sys"
