@@ -24,7 +24,7 @@ from alignd.speech.search.warnings import DIGITS, confidence, describe_word, war
 from alignd.speech.text.spellers import LetterSpeller
 from alignd.speech.text.transcript import read_transcript
 from alignd.speech.text.vocabulary import Vocabulary
-from alignd.tasks.batching import BatchJob, Outcome
+from alignd.tasks.batching import BatchJob, Outcome, as_json
 from alignd.tasks.emissions import Source, check_one_of, labels_of_text, read_request, read_source, reading_cells
 from alignd_ops import ragged
 from alignd_ops.json_rows import json_rows
@@ -102,7 +102,7 @@ def describe_tokens(
     columns["confidence"] = path.confidences.round(DIGITS)
     if vocabulary:
         columns["text"] = list(map(vocabulary.tokens.get, labels))
-    return orjson.Fragment(json_rows(orjson.dumps(columns, option=orjson.OPT_SERIALIZE_NUMPY)))
+    return orjson.Fragment(json_rows(as_json(columns)))
 
 
 def _text_result(item: PreparedAlignment, text: TranscriptGraph) -> Json:

@@ -110,7 +110,7 @@ class _Request(Generic[P]):
     def reply(self) -> Reply:
         if self._is_batch:  # a large join lets other threads run, which orjson does not
             results = ({"error": o.problem()} if isinstance(o, AligndError) else o for o in self.outcomes)
-            parts = [part for result in results for part in (b",", _dumps(result))][1:]
+            parts = [part for result in results for part in (b",", as_json(result))][1:]
             return Reply(b"".join([b'{"results":[', *parts, b"]}"]), batch_size=self.batch_size)
         (outcome,) = self.outcomes
         if isinstance(outcome, AligndError):
@@ -145,7 +145,7 @@ def run_in_slices(job: BatchJob[P], work: Work, limits: Limits, report: Report) 
         for index, outcome in zip(indices, outcomes, strict=True):
             raise_if_stopped()
             # Written now, since writing and freeing all of them at the end would hold the interpreter for long.
-            request.outcomes[index] = outcome if isinstance(outcome, AligndError) else _dumps(outcome)
+            request.outcomes[index] = outcome if isinstance(outcome, AligndError) else as_json(outcome)
     return request.reply()
 
 
@@ -199,8 +199,9 @@ def check_memory(size: float, limits: Limits, field: str) -> None:
 
 
 def json_reply(result: Any, batch_size: int = 1) -> Reply:
-    return Reply(_dumps(result), batch_size=batch_size)
+    return Reply(as_json(result), batch_size=batch_size)
 
 
-def _dumps(result: Any) -> bytes:
+def as_json(result: Any) -> bytes:
+    """Write a result, which may hold NumPy arrays. Bytes count as written already."""
     return result if isinstance(result, bytes) else orjson.dumps(result, option=orjson.OPT_SERIALIZE_NUMPY)
